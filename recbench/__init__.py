@@ -1,0 +1,23 @@
+"""Find the best recommender for your data: quickly, with no leakage, with error bars."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from recbench.messages import Skip, UsageError, notice
+from recbench.registry.hooks import hookimpl
+
+if TYPE_CHECKING:
+    from recbench._public import *  # noqa: F403
+else:
+    # numpy and pydantic load on first use, so that `recbench --help` need not wait for them.
+    def __getattr__(name):
+        public = import_module("recbench._public")
+        if name not in public.__all__:
+            raise AttributeError(f"module 'recbench' has no attribute {name!r}")
+        return getattr(public, name)
+
+    def __dir__():
+        return [*globals(), *import_module("recbench._public").__all__]
+
+
+__version__ = "0.1.0"

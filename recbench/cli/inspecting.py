@@ -1,0 +1,65 @@
+"""`describe` and `list`."""
+
+import textwrap
+from typing import Any
+
+import click
+
+from recbench.cli.options import data_options, given
+from recbench.messages import UsageError, printable, suggestion
+
+
+@click.command()
+@click.argument("data", required=False)
+@data_options
+def describe(**options: Any) -> None:
+    """Show how DATA is understood, and its shape."""
+    from recbench.data.loading import load, summary
+    from recbench.data.shape import shape
+    from recbench.messages import notice
+
+    ratings = load(**given(options))
+    notice(summary(ratings))
+    for name, value in shape(ratings).items():
+        click.echo(f"{name:<15}{printable(value)}")
+
+
+@click.command("list")
+@click.argument("topic", metavar="[KIND | NAME]", required=False)
+def list_components(topic: str | None) -> None:
+    """List what is installed, or explain one component."""
+    from recbench.registry.registry import KINDS, Registry
+    from recbench.reports.catalogue import details, headline
+
+    registry = Registry()
+    kinds = [kind for kind in KINDS if topic in (None, kind, f"{kind}s")]
+    if topic and not kinds:
+        owners = [kind for kind in KINDS if topic in registry.offers[kind]]
+        if not owners:
+            known = [
+                *(f"{k}s" for k in KINDS),
+                *(n for names in registry.offers.values() for n in names),
+            ]
+            raise UsageError(f"Nothing is called {topic!r}.{suggestion(topic, known)}")
+        for kind in owners:
+            cls = registry.find(kind, topic)
+            click.echo(details(cls, registry.offers[kind][topic][cls]))
+        return
+    for kind in kinds:
+        click.secho(f"{kind.capitalize()}s", bold=True)
+        for name, claims in sorted(registry.offers[kind].items()):
+            for cls in claims:
+                _echo_entry(name, headline(cls))
+        click.echo()
+    if registry.plugins.broken:
+        click.secho("Plugins that failed to load", bold=True)
+    for name, reason in registry.plugins.broken.items():
+        _echo_entry(name, reason)
+    for kind in kinds:
+        for name in registry.offers[kind]:
+            registry.find(kind, name)  # refuses a name that two packages claim
+
+
+def _echo_entry(name: str, text: str) -> None:
+    line = printable(f"  {name:<23} {text}")
+    click.echo(textwrap.fill(line, 80, subsequent_indent=" " * 26, break_on_hyphens=False))

@@ -1,0 +1,102 @@
+"""The contract of a metric, and the two outcomes that metrics score."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from recbench.arrays import Array
+from recbench.contracts.component import Component
+from recbench.contracts.parameters import param
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Rows that belong to units. A unit, which intervals resample, is a user or a group."""
+
+    units: Array
+    n_units: int
+
+    def totals(self, values: Array) -> Array:
+        """Each unit's sum of `values` and its number of rows: every row counts the same."""
+        sums = np.bincount(self.units, values, self.n_units)
+        return np.column_stack([sums, np.bincount(self.units, minlength=self.n_units)])
+
+    def means(self, values: Array) -> Array:
+        """Each unit's mean of `values`, beside a 1 if it has rows: every unit counts the same."""
+        totals = self.totals(values)
+        return np.asarray(totals / np.maximum(totals[:, 1:], 1))
+
+
+@dataclass(frozen=True)
+class Predictions(Outcome):
+    """One row for each test rating."""
+
+    predicted: Array
+    actual: Array
+
+    @property
+    def errors(self) -> Array:
+        return np.asarray(self.predicted.astype(np.float64) - self.actual)
+
+
+@dataclass(frozen=True)
+class Lists(Outcome):
+    """One row for each user with a relevant test item. A group's members share its list."""
+
+    items: Array
+    """Rows × ranks of item codes, best first; -1 where the list has run out."""
+    hits: Array
+    """Whether each listed item is relevant to the row's user."""
+    relevant: Array
+    """How many test items are relevant to each row's user."""
+    popularity: Array
+    """For every item in the catalogue, the share of training users who have it."""
+
+    def top(self, k: int) -> Lists:
+        return replace(self, items=self.items[:, :k], hits=self.hits[:, :k])
+
+
+class Metric(Component):
+    """Scores `Predictions`. Define `statistics`, or `score` if the figure is not made of sums."""
+
+    kind = "metric"
+    tasks: ClassVar[tuple[str, ...]] = ("rating", "group")
+    higher_is_better: ClassVar[bool] = False
+
+    def statistics(self, outcome: Predictions) -> Array | None:
+        """A units × columns array whose column sums `reduce` turns into the figure."""
+        return None
+
+    def reduce(self, totals: Array) -> Array:
+        """The figure for sums that lie along the last axis. By default, first over second."""
+        return np.asarray(totals[..., 0] / totals[..., 1])
+
+    def score(self, outcome: Predictions) -> float:
+        """The figure of a metric without `statistics`. Such a metric has no interval."""
+        raise NotImplementedError(f"{self.name} must define statistics or score")
+
+    @property
+    def label(self) -> str:
+        return str(self.spec())
+
+
+class RankingMetric(Metric):
+    """Scores `Lists`, which reach it already cut to `k` items."""
+
+    tasks = ("top-n", "group")
+    higher_is_better = True
+
+    k: int = param(10, ge=1, le=10_000, help="Length of the list.")
+
+    def statistics(self, outcome: Lists) -> Array | None:  # type: ignore[override]
+        return None
+
+    def score(self, outcome: Lists) -> float:  # type: ignore[override]
+        raise NotImplementedError(f"{self.name} must define statistics or score")
+
+    @property
+    def label(self) -> str:
+        return str(self.fresh({"k": self.k}).spec())

@@ -1,0 +1,1 @@
+"""Ratings, and reading them from datasets, files and DataFrames."""

@@ -1,0 +1,80 @@
+"""Whatever the user calls their data, as filtered `Ratings`."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from recbench.contracts.sources import Dataset
+from recbench.data.ratings import Ratings, Scale
+from recbench.messages import UsageError, count, suggestion
+from recbench.registry.registry import Registry
+
+
+def load(
+    data: object = "ml-small",
+    *,
+    columns: str | Sequence[str] | None = None,
+    scale: Scale | None = None,
+    min_rating: float | None = None,
+    core: int | None = None,
+    test: object = None,
+    registry: Registry | None = None,
+) -> Ratings:
+    """Ratings from a dataset's name, a file or a DataFrame. `test` becomes their one fold."""
+    from recbench.data import filters
+
+    if scale is not None:
+        if len(scale) != 2 or not scale[0] < scale[1]:
+            raise UsageError("--scale takes the lowest rating, then a higher one.")
+        scale = float(scale[0]), float(scale[1])
+    registry = registry or Registry()
+    ratings = _open(data, columns, scale, registry)
+    if test is not None:
+        tested = _open(test, columns, ratings.declared_scale, registry)
+        note = f"tested on {tested.name} ({'; '.join([count(len(tested), 'row'), *tested.notes])})"
+        ratings = filters.with_test(ratings, tested).noting(note)
+    if min_rating is not None:
+        ratings = filters.keep_from(ratings, min_rating)
+    if core is not None:
+        ratings = filters.keep_core(ratings, core)
+    return ratings
+
+
+def summary(ratings: Ratings) -> str:
+    """One line on how the data was understood."""
+    size = (
+        f"{count(len(ratings), 'interaction' if ratings.implicit else 'rating')} by "
+        f"{count(ratings.n_users, 'user')} of {count(ratings.n_items, 'item')}"
+    )
+    scale = "no ratings" if ratings.implicit else "scale {:g} to {:g}".format(*ratings.scale)
+    return f"{ratings.name}: {'; '.join([size, scale, *ratings.notes])}."
+
+
+def is_file(data: object, registry: Registry) -> bool:
+    """A dataset's name wins over a file of the same name, which `./` reaches."""
+    if isinstance(data, str):
+        return re.split(r"[(@]", data)[0].strip() not in registry.offers["dataset"]
+    return isinstance(data, os.PathLike)
+
+
+def _open(
+    data: object, columns: str | Sequence[str] | None, scale: Scale | None, registry: Registry
+) -> Ratings:
+    from recbench.data.reader import outside_scale, read_ratings
+
+    if is_file(data, registry):
+        if not os.path.exists(Path(str(data)).expanduser()):
+            known = [*registry.offers["dataset"], *os.listdir()]
+            hint = suggestion(str(data), known, "See `recbench list datasets`.")
+            raise UsageError(f"{str(data)!r} is neither a file nor a dataset.{hint}")
+        return read_ratings(data, columns=columns, scale=scale)
+    if isinstance(data, str | Dataset):
+        dataset = registry.build(Dataset, data)
+        data = dataset.load().replace(name=str(dataset.spec()))
+    if not isinstance(data, Ratings):
+        return read_ratings(data, columns=columns, scale=scale)
+    if scale and not data.implicit and (outside := outside_scale(data.values, scale)).any():
+        value = data.values[outside.argmax()]
+        raise UsageError(f"{data.name} has the rating {value:g}, which is outside --scale.")
+    return data.replace(declared_scale=scale) if scale and not data.implicit else data

@@ -1,0 +1,1 @@
+"""Finding plugins, and turning specs into components."""

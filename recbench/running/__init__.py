@@ -1,0 +1,1 @@
+"""From an experiment to jobs, and from jobs to a leaderboard."""

@@ -1,0 +1,104 @@
+"""The items from which a group's list is chosen, with every member's score for each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from recbench.arrays import Array, Sparse
+from recbench.contracts.aggregator import Aggregator
+from recbench.contracts.model import BLOCK_CELLS, Model
+from recbench.data.ratings import Pairs, Scale
+from recbench.tasks import outputs
+from recbench.tasks.ranking import Ties
+
+POOL = 100
+"""How many items each member brings to the pool."""
+SAMPLE = 100
+"""How many members speak for a larger group."""
+LARGE = 20
+"""Beyond this many members, a detected group's list may hold items that a few of them know."""
+_LOWEST = 1e-3
+
+
+@dataclass(frozen=True)
+class Pool:
+    items: Array
+    """In the order that breaks ties: by the members' average, then by the seed."""
+    scores: Array
+    """Members × items, on `scale`."""
+    scale: Scale
+
+    @classmethod
+    def of(cls, items: Array, output: Array, scale: Scale | None, ties: Array) -> Self:
+        """Ratings are kept, within their scale. Other scores are mapped to (0, 1], per member."""
+        output = output.astype(np.float64)
+        if scale is None and len(items):
+            behind = output.max(axis=1, keepdims=True) - output
+            output = 1 - (1 - _LOWEST) * behind / np.maximum(
+                behind.max(axis=1, keepdims=True), 1e-300
+            )
+        order = np.lexsort((ties, output.mean(axis=0)))[::-1]
+        return cls(items[order], outputs.clipped(output[:, order], scale), scale or (0.0, 1.0))
+
+    def choose(self, aggregator: Aggregator, n: int) -> tuple[Array, Array]:
+        """The columns of the group's list, and the group's scores for them."""
+        if not (n and len(self.items)):
+            return np.empty(0, int), np.empty(0)
+        return aggregator.select(self.scores, self.scale, min(n, len(self.items)))
+
+
+def speakers(groups: Sparse, rng: np.random.Generator) -> list[Array]:
+    """Each group's members in order of code, or a sample of them."""
+    members = np.split(groups.indices, groups.indptr[1:-1])
+    return [
+        np.sort(m if len(m) <= SAMPLE else rng.choice(m, SAMPLE, replace=False)) for m in members
+    ]
+
+
+def known_items(groups: Sparse, seen: Sparse, share: float) -> Sparse:
+    """Groups × items that a list must leave out."""
+    known = groups @ seen
+    sizes = np.repeat(np.diff(groups.indptr), np.diff(known.indptr))
+    known.data[(sizes > LARGE) & (known.data <= share * sizes)] = 0
+    known.eliminate_zeros()
+    return known
+
+
+def pools(
+    model: Model, members: Sequence[Array], known: Sparse, scale: Scale | None, ties: Ties, n: int
+) -> Iterator[Pool]:
+    """The pool of each group in turn."""
+    for batch in batches(members, known.shape[1]):
+        team = [members[group] for group in batch]
+        sizes = [len(users) for users in team]
+        users, cuts = np.concatenate(team), np.cumsum(sizes)[:-1]
+        scores = outputs.scores(model, users, known.shape[1])
+        best = ties.best(scores, known[np.repeat(batch, sizes)], users, max(POOL, n))
+        pooled = [np.unique(rows[rows >= 0]) for rows in np.split(best, cuts)]
+        if scale is None:
+            output = [
+                rows[:, items] for rows, items in zip(np.split(scores, cuts), pooled, strict=True)
+            ]
+        else:  # a re-ranker's `scores` are true ratings only near the top
+            output = predict_blocks(model, team, pooled)
+        for group, items, block in zip(team, pooled, output, strict=True):
+            yield Pool.of(items, block, scale, ties.of(group[0], items))
+
+
+def batches(members: Sequence[Array], n_items: int) -> list[Array]:
+    """Runs of groups whose members' scores together fill about one block."""
+    block = np.cumsum([len(users) for users in members]) * n_items // BLOCK_CELLS
+    return np.split(np.arange(len(members)), np.flatnonzero(np.diff(block)) + 1)
+
+
+def predict_blocks(model: Model, users: Sequence[Array], items: Sequence[Array]) -> list[Array]:
+    """A users × items block for each pair of arrays, from one call to the model."""
+    shapes = [(len(u), len(i)) for u, i in zip(users, items, strict=True)]
+    pairs = Pairs(
+        np.concatenate([np.repeat(u, width) for u, (_, width) in zip(users, shapes, strict=True)]),
+        np.concatenate([np.tile(i, height) for i, (height, _) in zip(items, shapes, strict=True)]),
+    )
+    pieces = np.split(outputs.predictions(model, pairs), np.cumsum(np.prod(shapes, axis=1))[:-1])
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
