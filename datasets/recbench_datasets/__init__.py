@@ -1,0 +1,1 @@
+"""The datasets that recbench knows by name."""
