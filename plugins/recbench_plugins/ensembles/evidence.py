@@ -1,0 +1,79 @@
+"""The features that `stack` hands to its learner."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+import recbench
+from recbench import Array, Pairs, Ratings
+
+DAMPING = 5
+BINS = 5
+
+
+class Evidence:
+    """All that fitted bases and their training rows say about a pair."""
+
+    def __init__(
+        self,
+        bases: Sequence[recbench.Model],
+        train: Ratings,
+        histograms: bool,
+        similar_items: bool,
+        times: bool,
+    ) -> None:
+        self.bases = bases
+        self.seen = train.matrix(np.ones(len(train))).astype(bool)
+        self.users, self.items = (
+            _profiles(side, histograms) for side in (train, train.transposed())
+        )
+        self.similar = self.timeline = None
+        if similar_items or times:
+            from recbench_plugins.ensembles.residuals import SimilarItems, Timeline
+
+            residuals = train.values - bases[0].predict(train.pairs)
+            self.similar = SimilarItems(train, residuals) if similar_items else None
+            self.timeline = Timeline(train, residuals) if times else None
+
+    def features(self, pairs: Pairs) -> Array:
+        """Pairs × features. The first base's prediction comes first, and those of time last."""
+        columns = [np.asarray(column, np.float32) for column in self._timeless(pairs)]
+        if self.timeline and pairs.times is not None:
+            columns.append(self.timeline.features(pairs))
+        return np.column_stack(columns)
+
+    def timeless_width(self, pairs: Pairs) -> int:
+        return int(self.features(Pairs(pairs.users[:1], pairs.items[:1])).shape[1])
+
+    def _timeless(self, pairs: Pairs) -> Iterator[Array]:
+        yield (first := self.bases[0].predict(pairs))
+        for model in self.bases[1:]:
+            yield model.predict(pairs) - first
+        for model in self.bases:
+            yield from model.features(pairs).values()
+        yield self.users[pairs.users]
+        yield self.items[pairs.items]
+        yield first - self.users[pairs.users, 1]
+        if self.similar:
+            yield self.similar.features(pairs)
+
+
+def _profiles(train: Ratings, histograms: bool) -> Array:
+    """For each user: the logarithm of their count, their damped mean and deviation, and more."""
+    values = train.values.astype(np.float64)
+
+    def damped(column: Array) -> Array:
+        totals = np.bincount(train.users, column, train.n_users)
+        return np.asarray((totals + DAMPING * column.mean()) / (train.user_counts + DAMPING))
+
+    means = damped(values)
+    columns = [
+        np.log1p(train.user_counts),
+        means,
+        np.sqrt(damped((values - means[train.users]) ** 2)),
+    ]
+    if histograms:
+        low, high = train.scale
+        bins = np.rint((values - low) / (high - low or 1) * (BINS - 1))
+        columns += [damped(bins == index) for index in range(BINS)]
+    return np.column_stack(columns).astype(np.float32)

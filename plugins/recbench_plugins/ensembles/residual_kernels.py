@@ -1,0 +1,154 @@
+"""The loops behind the features of similar items and of time."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from recbench import Array, kernel
+
+Rows: TypeAlias = tuple[Array, Array, Array]
+"""Where each row starts, its columns, and a taste and an error for each."""
+
+SIMILAR_FEATURES = 12
+FAR = 25.0
+"""The logarithm of a gap in seconds that stands for there being no such row."""
+
+
+@kernel
+def on_similar_items(
+    first: int,
+    step: int,
+    by_item: Rows,
+    by_user: Rows,
+    asked: Array,
+    users: Array,
+    places: Array,
+    output: Array,
+) -> None:
+    """Six features for each of two similarities. An item's similarities are never stored."""
+    (item_starts, raters, item_values), (starts, items, values) = by_item, by_user
+    size = len(item_starts) - 1
+    roots = np.sqrt(np.diff(item_starts).astype(np.float32) + np.float32(5))
+    shared = np.zeros((size, 2), np.float32)  # common raters, and the products of their tastes
+    for item in range(first, size, step):
+        if asked[item] == asked[item + 1]:
+            continue
+        touched = 0
+        for n in range(item_starts[item], item_starts[item + 1]):
+            taste = item_values[n, 0]
+            touched += np.int64(starts[raters[n] + 1] - starts[raters[n]])
+            for m in range(starts[raters[n]], starts[raters[n] + 1]):
+                shared[items[m], 0] += np.float32(1)
+                shared[items[m], 1] += taste * values[m, 0]
+        shared[item, 0] = shared[item, 1] = 0
+        for pair in range(asked[item], asked[item + 1]):
+            for kind in range(2):
+                _summarise(
+                    by_user,
+                    users[pair],
+                    shared,
+                    roots,
+                    item,
+                    kind,
+                    output[places[pair], 6 * kind :],
+                )
+        if touched > size:
+            shared[:] = 0
+            continue
+        for n in range(item_starts[item], item_starts[item + 1]):
+            for m in range(starts[raters[n]], starts[raters[n] + 1]):
+                shared[items[m], 0] = shared[items[m], 1] = 0
+
+
+@kernel
+def _summarise(
+    by_user: Rows, user: int, shared: Array, roots: Array, item: int, kind: int, output: Array
+) -> None:
+    """Means of the user's errors and tastes, under mild and sharp weights, and the nearest item."""
+    starts, items, values = by_user
+    mild = mild_error = sharp = sharp_error = sharp_taste = nearest = nearest_error = np.float32(0)
+    for m in range(starts[user], starts[user + 1]):
+        common, product = shared[items[m], 0], max(shared[items[m], 1], np.float32(0))
+        similarity = (
+            product / (common + np.float32(50))
+            if kind
+            else common / (roots[item] * roots[items[m]])
+        )
+        square = similarity * similarity
+        steep = square * square * square
+        mild, mild_error = mild + square, mild_error + square * values[m, 1]
+        sharp, sharp_error, sharp_taste = (
+            sharp + steep,
+            sharp_error + steep * values[m, 1],
+            sharp_taste + steep * values[m, 0],
+        )
+        if similarity > nearest:
+            nearest, nearest_error = similarity, values[m, 1]
+    output[0], output[1] = (
+        mild_error / (mild + 0.02),
+        mild / np.float32(starts[user + 1] - starts[user] + np.uint64(1)),
+    )
+    output[2], output[3] = sharp_error / (sharp + 1e-5), sharp_taste / (sharp + 1e-5)
+    output[4], output[5] = nearest, nearest_error
+
+
+@kernel
+def fading_sums(starts: Array, times: Array, errors: Array, values: Array, scales: Array) -> Array:
+    """For each row, direction and scale: Σw and Σw·error from that row outwards, w = e^(−gap/scale)."""
+    sums = np.empty((len(times), 2, len(scales), 2), np.float32)
+    for owner in range(len(starts) - 1):
+        count = starts[owner + 1] - starts[owner]
+        for side in range(2):
+            for scale in range(len(scales)):
+                weight = weighted = last = 0.0
+                for n in range(count):
+                    row = starts[owner + 1] - 1 - n if side else starts[owner] + n
+                    fade = _fade(times[row] - last, scales[scale])
+                    weight, weighted, last = (
+                        weight * fade + 1,
+                        weighted * fade + errors[row],
+                        times[row],
+                    )
+                    sums[row, side, scale, 0], sums[row, side, scale, 1] = weight, weighted
+    return sums
+
+
+@kernel
+def _fade(gap: float, scale: float) -> float:
+    return float(np.exp(-abs(gap) / scale)) if abs(gap) < 20 * scale else 0.0
+
+
+@kernel
+def around_in_time(
+    starts: Array,
+    times: Array,
+    errors: Array,
+    values: Array,
+    scales: Array,
+    sums: Array,
+    owners: Array,
+    moments: Array,
+) -> Array:
+    """Each scale's mean error and weight; the rows just before and after; the place in the history."""
+    extra = 2 * len(scales)
+    output = np.zeros((len(owners), extra + 8), np.float32)
+    for pair in range(len(owners)):
+        first, last, now = starts[owners[pair]], starts[owners[pair] + 1], moments[pair]
+        after = first + np.searchsorted(times[first:last], now, side="right")
+        for side in range(2):
+            row = after - 1 + side
+            output[pair, extra + 3 * side] = FAR
+            if first <= row < last:
+                output[pair, extra + 3 * side] = np.log1p(abs(now - times[row]))
+                output[pair, extra + 3 * side + 1] = errors[row]
+                output[pair, extra + 3 * side + 2] = values[row]
+                for scale in range(len(scales)):
+                    fade = _fade(now - times[row], scales[scale])
+                    output[pair, 2 * scale] += fade * sums[row, side, scale, 0]
+                    output[pair, 2 * scale + 1] += fade * sums[row, side, scale, 1]
+        for scale in range(len(scales)):
+            output[pair, 2 * scale + 1] /= output[pair, 2 * scale] + 1
+            output[pair, 2 * scale] = np.log1p(output[pair, 2 * scale])
+        output[pair, extra + 6] = np.log1p(after - first)
+        output[pair, extra + 7] = (after - first) / max(last - first, 1)
+    return output

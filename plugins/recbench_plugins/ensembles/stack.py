@@ -1,0 +1,112 @@
+"""A learner on top of other models."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+import recbench
+from recbench import Array, Pairs, Ratings, param
+from recbench_plugins.ensembles.correction import Correction
+from recbench_plugins.ensembles.evidence import Evidence
+
+RERANKED = 200
+MIN_ROWS = 100
+"""With fewer cross-fitted rows than this, a learner could only fit noise."""
+
+
+class Stack(recbench.Model):
+    """The first base's prediction, plus a learner's estimate of its error.
+
+    The learner sees every base's prediction and features, and each side's count, damped mean and
+    deviation. They are cross-fitted: a row's features come from models that never saw it. A pair
+    with a cold user or item gets the first base's prediction. For lists, it re-ranks the first
+    base's best 200 unseen items.
+    """
+
+    base: list[recbench.Model] = param(["fcm-pmf", "pmf"], help="The models underneath.")
+    learner: recbench.Learner = param("bp", help="From Python, also any scikit-learn regressor.")
+    folds: int = param(5, ge=2, le=100, help="Folds of the cross-fitting.")
+    rows: int = param(
+        400_000, ge=1, help="Cross-fitting stops once the learner has this many rows."
+    )
+    histograms: bool = param(False, help="Add the shape of each side's ratings.")
+    similar_items: bool = param(False, help="Add the user's residuals on similar items.")
+    times: bool = param(False, help="Add residuals near in time. This reads the pair's timestamp.")
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> None:
+        for model in self.base:
+            if model.output != "rating":
+                raise recbench.Skip(f"needs bases that give ratings, and {model.name} gives scores")
+        base_rng, fold_rng, learner_rng = rng.spawn(3)
+        self.train_ = train = train.replace(declared_scale=train.scale)
+        self.evidence_ = self._evidence(self.base, train, base_rng)
+        settled = [model.settled() for model in self.evidence_.bases]
+        parts = [(f, residuals) for _, f, residuals in self.cross_fit(settled, train, fold_rng)]
+        self.timeless_ = self.timed_ = None
+        if sum(len(residuals) for _, residuals in parts) >= MIN_ROWS:
+            features, residuals = (np.concatenate(column) for column in zip(*parts, strict=True))
+            width = self.evidence_.timeless_width(train.pairs)
+            # Pairs may come without a time, and they need a learner that never saw one.
+            self.timeless_ = Correction(self.learner, features[:, :width], residuals, learner_rng)
+            if width < features.shape[1]:
+                self.timed_ = Correction(self.learner, features, residuals, learner_rng)
+
+    def cross_fit(
+        self, bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """For each fold: its warm rows, their features, and the first base's errors on them."""
+        folds, count = rng.permutation(len(train)) % self.folds, 0
+        for fold, own_rng in enumerate(rng.spawn(self.folds)):
+            rest, rows = train.take(folds != fold), np.flatnonzero(folds == fold)
+            rows = rows[~rest.is_cold(train.pairs.take(rows))][: self.rows]
+            if len(rows) and count < 0.9 * self.rows:
+                features = self._evidence(bases, rest, own_rng).features(train.pairs.take(rows))
+                yield rows, features, train.values[rows] - features[:, 0]
+                count += len(rows)
+
+    def predict(self, pairs: Pairs) -> Array:
+        predictions = np.empty(len(pairs))
+        for block in recbench.blocks(len(pairs), 8):
+            predictions[block] = self._predict(pairs.take(block))
+        return predictions
+
+    def _predict(self, pairs: Pairs) -> Array:
+        features = self.evidence_.features(pairs)
+        predictions = features[:, 0].astype(np.float64)
+        warm = ~self.train_.is_cold(pairs)
+        timed = np.zeros(len(pairs), bool)
+        if self.timed_ and pairs.times is not None:
+            timed = ~np.isnan(pairs.times)
+        for correction, rows in ((self.timed_, warm & timed), (self.timeless_, warm & ~timed)):
+            if correction and rows.any():
+                predictions[rows] += correction.predict(features[rows])
+        return predictions
+
+    def scores(self, users: Array) -> Array:
+        scores = np.array(self.evidence_.bases[0].scores(users), np.float32)
+        unseen = np.where(self.evidence_.seen[users].toarray(), np.inf, -scores)
+        best = np.argpartition(unseen, min(RERANKED, scores.shape[1]) - 1, axis=1)[:, :RERANKED]
+        reranked = self.predict(Pairs(np.repeat(users, best.shape[1]), best.ravel())).reshape(
+            best.shape
+        )
+        # The other items keep their order, below all that were re-ranked.
+        overlap = np.take_along_axis(scores, best, axis=1).min(axis=1) - reranked.min(axis=1)
+        scores -= np.maximum(overlap, 0)[:, None].astype(np.float32)
+        np.put_along_axis(scores, best, reranked, axis=1)
+        return scores
+
+    def _evidence(
+        self, bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
+    ) -> Evidence:
+        fitted = [
+            model.fitted(train, own)
+            for model, own in zip(bases, rng.spawn(len(bases)), strict=True)
+        ]
+        return Evidence(
+            fitted, train, self.histograms, self.similar_items, self.times and train.timed
+        )
+
+
+@recbench.hookimpl
+def recbench_models() -> list[type[recbench.Model]]:
+    return [Stack]

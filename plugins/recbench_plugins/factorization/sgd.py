@@ -1,0 +1,62 @@
+"""What `pmf` and `svdpp` share: standardised ratings, and choosing the number of epochs."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+import recbench
+from recbench import Array, param
+from recbench_plugins.factorization.factors import FactorModel, Factors
+
+MAX_EPOCHS = 200
+PATIENCE = 5
+MAX_VALIDATION_ROWS = 100_000
+
+
+class SgdModel(FactorModel):
+    factors: int = param(48, ge=1, le=4096, search=(8, 128), help="Length of each vector.")
+    epochs: int | None = param(
+        None, ge=1, help="Passes over the rows; by default, chosen on a slice."
+    )
+    learning_rate: float = param(0.01, gt=0, search=(0.004, 0.04), help="Size of a step.")
+    regularization: float = param(
+        0.06, ge=0, search=(0.02, 0.2), help="Penalty on every parameter."
+    )
+    initial_deviation: float = param(
+        0.02, gt=0, search=(0.003, 0.1), help="Of the starting vectors."
+    )
+
+    def descend(self, train: recbench.Ratings, rng: np.random.Generator) -> Iterator[Factors]:
+        """The factors after each epoch, for as long as they are asked for."""
+        raise NotImplementedError
+
+    def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
+        train, mean, deviation = train.replace(times=None).standardised()
+        train = train.take(rng.permutation(len(train)))
+        self.epochs_ = self.epochs or self._best_epochs(train, rng)
+        *_, factors = islice(self.descend(train, rng), self.epochs_)
+        self.keep(factors, mean, deviation)
+
+    def _best_epochs(self, shuffled: recbench.Ratings, rng: np.random.Generator) -> int:
+        cut = min(len(shuffled) // 10, MAX_VALIDATION_ROWS)
+        if not cut:
+            return PATIENCE
+        held, rest = shuffled.take(slice(cut)), shuffled.take(slice(cut, None))
+        best, lowest = 1, np.inf
+        for epoch, factors in enumerate(islice(self.descend(rest, rng), MAX_EPOCHS), 1):
+            with np.errstate(over="ignore", invalid="ignore"):
+                error = np.average((factors.predict(held) - held.values) ** 2, weights=held.weights)
+            if error < lowest:
+                best, lowest = epoch, error
+            elif epoch - best >= max(PATIENCE, best // 3):
+                break
+        return best
+
+    def settled(self) -> Self:
+        return self.fresh({"epochs": self.epochs_})
+
+    def features(self, pairs: recbench.Pairs) -> dict[str, Array]:
+        _, _, user_bias, item_bias = self.factors_
+        return {"user bias": user_bias[pairs.users], "item bias": item_bias[pairs.items]}

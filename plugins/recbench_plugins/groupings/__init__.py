@@ -1,0 +1,1 @@
+"""Ways to put users into groups."""

@@ -1,0 +1,52 @@
+"""xgboost with early stopping, as a scikit-learn regressor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xgboost
+
+import recbench
+from recbench import Array
+from recbench_plugins.learners.regressor import Regressor
+
+PATIENCE = 25
+BINS = 64
+
+
+@dataclass(eq=False, repr=False)
+class XgboostRegressor(Regressor):
+    options: dict[str, Any] | None = None
+    rounds: int = 500
+    validation: float = 0.1
+    random_state: int | None = None
+
+    def learn(self, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> None:
+        held = rng.permutation(len(y)) < int(self.validation * len(y))
+        options = {
+            "base_score": 0,
+            "max_bin": BINS,
+            "seed": recbench.draw_seed(rng),
+            **(self.options or {}),
+        }
+        options["nthread"] = recbench.threads()
+        # On one thread, since the bins' edges depend on how the rows are shared out.
+        train = xgboost.QuantileDMatrix(
+            X[~held], y[~held], weight=weights[~held], max_bin=BINS, nthread=1
+        )
+        if not weights[held].any():
+            self.booster_ = xgboost.train(options, train, self.rounds)
+            return
+        check = xgboost.DMatrix(X[held], y[held], weight=weights[held])
+        stop = xgboost.callback.EarlyStopping(rounds=PATIENCE, save_best=True)
+        self.booster_ = xgboost.train(
+            options,
+            train,
+            self.rounds,
+            evals=[(check, "held")],
+            callbacks=[stop],
+            verbose_eval=False,
+        )
+
+    def apply(self, X: Array) -> Array:
+        return np.asarray(self.booster_.inplace_predict(X))

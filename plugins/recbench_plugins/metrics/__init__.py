@@ -1,0 +1,1 @@
+"""Figures for predictions and for lists."""

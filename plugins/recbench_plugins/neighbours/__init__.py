@@ -1,0 +1,1 @@
+"""Models that compare items with items, or users with users."""

@@ -1,0 +1,160 @@
+"""Walks over who shares what. A matrix arrives as CSR arrays: (starts, columns, values)."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from recbench import Array, Sparse, kernel
+
+Rows: TypeAlias = tuple[Array, Array, Array]
+
+
+def rows_of(matrix: Sparse) -> Rows:
+    """Unsigned indices spare the compiled loops a test for negative ones."""
+    columns = matrix.indices.astype(np.uint32)
+    return matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32)
+
+
+@kernel
+def multiply(first: int, step: int, left: Rows, right: Rows, output: Array) -> None:
+    """Dense `output` += sparse × sparse."""
+    for row in range(first, len(output), step):
+        _add_row_product(left, row, right, output[row])
+
+
+@kernel
+def _add_row_product(left: Rows, row: int, right: Rows, sums: Array) -> None:
+    (starts, columns, values), (right_starts, right_columns, right_values) = left, right
+    for n in range(starts[row], starts[row + 1]):
+        middle, value = columns[n], values[n]
+        for m in range(right_starts[middle], right_starts[middle + 1]):
+            sums[right_columns[m]] += value * right_values[m]
+
+
+@kernel
+def _reached(left: Rows, row: int, right: Rows, size: int) -> Array:
+    """The columns that a row of the product can touch, with repeats; or all, if that is fewer."""
+    middles = left[1][left[0][row] : left[0][row + 1]]
+    count = 0
+    for middle in middles:
+        count += np.int64(right[0][middle + 1] - right[0][middle])
+    if count >= size:
+        return np.arange(size, dtype=np.uint32)
+    reached = np.empty(count, np.uint32)
+    for middle in middles:
+        for m in range(right[0][middle], right[0][middle + 1]):
+            count -= 1
+            reached[count] = right[1][m]
+    return reached
+
+
+@kernel
+def nearest(
+    first: int,
+    step: int,
+    left: Rows,
+    right: Rows,
+    norms: Array,
+    shrinkage: float,
+    best: Array,
+    weights: Array,
+) -> None:
+    """Each row's largest values of (left × right) / (norms[0, row] norms[1, column] + shrinkage)."""
+    size = norms.shape[1]
+    sums, found, values = (
+        np.zeros(size, np.float32),
+        np.empty(size, np.uint32),
+        np.empty(size, np.float32),
+    )
+    for row in range(first, len(best), step):
+        _add_row_product(left, row, right, sums)
+        sums[row] = count = 0
+        for column in _reached(left, row, right, size):
+            found[count] = column
+            values[count] = sums[column] / (norms[0, row] * norms[1, column] + shrinkage)
+            count += sums[column] > 0
+            sums[column] = 0
+        kept = _keep_largest(values, found, count, best.shape[1])
+        for n in range(kept):
+            best[row, n], weights[row, n] = found[n], values[n]
+
+
+@kernel
+def _keep_largest(values: Array, labels: Array, count: int, k: int) -> int:
+    """Move the `k` largest of the first `count` values to the front, by quickselect."""
+    low, high = 0, count - 1
+    while low < k <= high:
+        pivot, i, j = values[(low + high) // 2], low, high
+        while i <= j:
+            while values[i] > pivot:
+                i += 1
+            while values[j] < pivot:
+                j -= 1
+            if i <= j:
+                values[i], values[j], labels[i], labels[j] = (
+                    values[j],
+                    values[i],
+                    labels[j],
+                    labels[i],
+                )
+                i, j = i + 1, j - 1
+        low, high = (low, j) if k <= j else (i, high)
+    return min(count, k)
+
+
+@kernel
+def weighted_residuals(
+    first: int,
+    step: int,
+    by_item: Rows,
+    by_user: Rows,
+    asked: tuple[Array, Array, Array],
+    neighbours: int,
+    shrinkage: float,
+    damping: float,
+    lengths: Array,
+    output: Array,
+) -> None:
+    """For each pair, the mean of the user's residuals on their items most like the pair's.
+
+    `asked` is where each item's pairs start, and each pair's user and place in `output`. An item's
+    similarities are worked out when it comes up, and not stored. With `lengths` they are cosines.
+    """
+    (item_starts, raters, item_values), (starts, items, values) = by_item, by_user
+    size = len(item_starts) - 1
+    sums = np.zeros((size, 4), np.float32)  # Σab, Σa², Σb² and the count, over common raters
+    similarities, rows = np.empty(size + 1, np.float32), np.empty(size + 1, np.uint64)
+    for item in range(first, size, step):
+        if asked[0][item] == asked[0][item + 1]:
+            continue
+        for n in range(item_starts[item], item_starts[item + 1]):
+            a = item_values[n]
+            for m in range(starts[raters[n]], starts[raters[n] + 1]):
+                other, b = items[m], values[m]
+                sums[other, 0] += a * b
+                sums[other, 1] += a * a
+                sums[other, 2] += b * b
+                sums[other, 3] += np.float32(1)
+        sums[item, 0] = 0
+        for pair in range(asked[0][item], asked[0][item + 1]):
+            user, count = asked[1][pair], 0
+            for m in range(starts[user], starts[user + 1]):
+                other = items[m]
+                common = sums[other, 3] - np.float32(1)
+                norm = (
+                    lengths[item] * lengths[other]
+                    if len(lengths)
+                    else np.sqrt(sums[other, 1] * sums[other, 2])
+                )
+                similarities[count], rows[count] = (
+                    sums[other, 0] / norm * common / (common + shrinkage),
+                    m,
+                )
+                count += similarities[count] > 0  # not so for the NaN of 0 / 0
+            weighted = weight = 0.0
+            for n in range(_keep_largest(similarities, rows, count, neighbours)):
+                weighted += similarities[n] * values[rows[n]]
+                weight += similarities[n]
+            output[asked[2][pair]] = weighted / (weight + damping) if weight else 0
+        for other in _reached(by_item, item, by_user, size):
+            sums[other, 0] = sums[other, 1] = sums[other, 2] = sums[other, 3] = 0

@@ -1,0 +1,1 @@
+"""Ways to divide ratings into training and test."""

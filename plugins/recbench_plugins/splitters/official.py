@@ -1,0 +1,36 @@
+"""A dataset's own folds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import recbench
+from recbench import Array, param
+from recbench_plugins.splitters.holdout import Holdout
+
+
+class Official(recbench.Splitter):
+    """Uses the folds that the dataset comes with."""
+
+    fold: int | None = param(None, ge=1, help="One fold alone: 1 is u1 of ml-100k.")
+
+    def split(
+        self, ratings: recbench.Ratings, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, Array]]:
+        if ratings.folds is None:
+            raise recbench.UsageError(f"{ratings.name} has no official folds. Use kfold or --test.")
+        number = max(1, ratings.folds.max() + 1)
+        if self.fold and self.fold > number:
+            raise recbench.UsageError(
+                f"{ratings.name} has no fold {self.fold}; its last is {number}."
+            )
+        for fold in [self.fold - 1] if self.fold else range(number):
+            yield ratings.folds != fold, ratings.folds == fold
+
+    def validation(self) -> recbench.Splitter:
+        return Holdout()
+
+
+@recbench.hookimpl
+def recbench_splitters() -> list[type[recbench.Splitter]]:
+    return [Official]
