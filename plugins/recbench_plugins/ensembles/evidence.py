@@ -72,6 +72,10 @@ def _profiles(train: Ratings, histograms: bool) -> Array:
         means,
         np.sqrt(damped((values - means[train.users]) ** 2)),
     ]
+    # Who rated what: how well known, and how well liked, the user's items are.
+    others = np.bincount(train.items, values - values.mean(), train.n_items)
+    others /= train.item_counts + DAMPING
+    columns += [damped(side[train.items]) for side in (np.log1p(train.item_counts), others)]
     if histograms:
         low, high = train.scale
         bins = np.rint((values - low) / (high - low or 1) * (BINS - 1))

@@ -20,7 +20,7 @@ class FcmPmf(recbench.Model):
 
     grouping: recbench.Grouping = param("fcm", help="Any grouping; a random one is the control.")
     model: recbench.Model = param("pmf", help="Any model that honours weights.")
-    floor: float = param(0.3, gt=0, le=1, search=(0.1, 1), help="Weight of an outsider's rating.")
+    floor: float = param(0.6, gt=0, le=1, search=(0.1, 1), help="Weight of an outsider's rating.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         if not self.model.weighted:
@@ -32,10 +32,10 @@ class FcmPmf(recbench.Model):
             raise recbench.Skip(f"fits a model for each group, and takes at most {MAX_CLUSTERS}")
         weights = self.floor + (1 - self.floor) * memberships.toarray().T
         self.shares_ = weights / weights.sum(axis=0)
-        self.members_: list[recbench.Model] = []
-        for row, own_rng in zip(weights, rng.spawn(len(weights)), strict=True):
-            model = self.members_[0].settled() if self.members_ else self.model
-            self.members_.append(model.fitted(train.replace(weights=row[train.users]), own_rng))
+        self.members_ = [
+            self.model.fitted(train.replace(weights=row[train.users]), own_rng)
+            for row, own_rng in zip(weights, rng.spawn(len(weights)), strict=True)
+        ]
 
     def predict(self, pairs: recbench.Pairs) -> Array:
         blend = zip(self.shares_, self.members_, strict=True)

@@ -37,9 +37,9 @@ class Stack(recbench.Model):
         for model in self.base:
             if model.output != "rating":
                 raise recbench.Skip(f"needs bases that give ratings, and {model.name} gives scores")
-        base_rng, fold_rng, learner_rng = rng.spawn(3)
         self.train_ = train = train.replace(declared_scale=train.scale)
-        self.evidence_ = self._evidence(self.base, train, base_rng)
+        self.evidence_ = self._evidence(self.base, train, rng)
+        fold_rng, learner_rng = rng.spawn(2)
         settled = [model.settled() for model in self.evidence_.bases]
         parts = [(f, residuals) for _, f, residuals in self.cross_fit(settled, train, fold_rng)]
         self.timeless_ = self.timed_ = None
@@ -98,10 +98,9 @@ class Stack(recbench.Model):
     def _evidence(
         self, bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
     ) -> Evidence:
-        fitted = [
-            model.fitted(train, own)
-            for model, own in zip(bases, rng.spawn(len(bases)), strict=True)
-        ]
+        # The first base draws what it would draw alone, so a cold pair gets just its prediction.
+        fitted = [bases[0].fitted(train, rng)]
+        fitted += [model.fitted(train, rng.spawn(1)[0]) for model in bases[1:]]
         return Evidence(
             fitted, train, self.histograms, self.similar_items, self.times and train.timed
         )

@@ -21,7 +21,7 @@ class Als(FactorModel):
     regularization: float | None = param(
         None, gt=0, search=(1, 200), help="Penalty on each vector; by default it follows the data."
     )
-    confidence: float = param(3.0, ge=1, search=(1, 30), help="Weight of a 1, where a 0 weighs 1.")
+    confidence: float = param(4.0, ge=1, search=(1, 30), help="Weight of a 1, where a 0 weighs 1.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         from recbench_plugins.factorization.als_kernels import improve

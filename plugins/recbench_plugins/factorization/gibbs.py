@@ -11,6 +11,8 @@ from recbench_plugins.factorization import gibbs_kernels as kernels
 
 STEADINESS = 10.0
 """The Gamma prior of a row's noise scale has this shape and rate: 20 ratings earn half trust."""
+PRIOR_SQUARES = 0.01
+"""Each precision's prior is worth one observation of this square: unneeded dimensions may vanish."""
 
 
 class Side:
@@ -63,7 +65,7 @@ class Side:
         np.subtract(self.vectors, gaps, out=self.prior)
         for precision, values in ((self.precision, gaps), (self.implicit_precision, self.implicit)):
             squares = np.einsum("ij,ij->j", values, values)[used]
-            precision[used] = self.rng.gamma((1 + len(values)) / 2, 2 / (1 + squares))
+            precision[used] = self.rng.gamma((1 + len(values)) / 2, 2 / (PRIOR_SQUARES + squares))
 
     def _normal(self, rows: int) -> Array:
         """Drawn here, outside the threads, so that their number changes nothing."""

@@ -11,21 +11,23 @@ from recbench import Array, param
 from recbench_plugins.factorization.factors import FactorModel, Factors
 
 MAX_EPOCHS = 200
-PATIENCE = 5
+MIN_EPOCHS = 40
+"""The biases settle first, and the error may rest for many epochs before the factors take hold."""
+PATIENCE = 6
 MAX_VALIDATION_ROWS = 100_000
 
 
 class SgdModel(FactorModel):
-    factors: int = param(48, ge=1, le=4096, search=(8, 128), help="Length of each vector.")
+    factors: int = param(64, ge=1, le=4096, search=(8, 128), help="Length of each vector.")
     epochs: int | None = param(
         None, ge=1, help="Passes over the rows; by default, chosen on a slice."
     )
-    learning_rate: float = param(0.01, gt=0, search=(0.004, 0.04), help="Size of a step.")
+    learning_rate: float = param(0.008, gt=0, search=(0.004, 0.04), help="Size of a step.")
     regularization: float = param(
-        0.06, ge=0, search=(0.02, 0.2), help="Penalty on every parameter."
+        0.055, ge=0, search=(0.02, 0.2), help="Penalty on every parameter."
     )
     initial_deviation: float = param(
-        0.02, gt=0, search=(0.003, 0.1), help="Of the starting vectors."
+        0.016, gt=0, search=(0.003, 0.1), help="Of the starting vectors."
     )
 
     def descend(self, train: recbench.Ratings, rng: np.random.Generator) -> Iterator[Factors]:
@@ -50,7 +52,7 @@ class SgdModel(FactorModel):
                 error = np.average((factors.predict(held) - held.values) ** 2, weights=held.weights)
             if error < lowest:
                 best, lowest = epoch, error
-            elif epoch - best >= max(PATIENCE, best // 3):
+            elif epoch >= max(MIN_EPOCHS, best + PATIENCE):
                 break
         return best
 

@@ -17,9 +17,9 @@ class Bp(recbench.Learner):
 
     hidden: int = param(100, ge=1, le=10_000, search=(16, 200), help="Hidden units.")
     activation: Literal["tanh", "logistic"] = param("tanh", help="tanh or logistic.")
-    epochs: int = param(8, ge=1, search=(2, 20), help="Passes over the rows.")
+    epochs: int = param(12, ge=1, search=(2, 20), help="Passes over the rows.")
     learning_rate: float = param(0.003, gt=0, search=(0.0005, 0.01), help="Size of the first step.")
-    regularization: float = param(1e-4, ge=0, search=(1e-6, 1e-2), help="Penalty on the weights.")
+    regularization: float = param(1e-5, ge=0, search=(1e-6, 1e-2), help="Penalty on the weights.")
     batch: int = param(200, ge=1, help="Rows in each step.")
 
     def build(self, rng: np.random.Generator) -> Any:

@@ -14,9 +14,9 @@ from recbench_plugins.learners.regressor import Regressor
 class BpRegressor(Regressor):
     hidden: int = 100
     activation: str = "tanh"
-    epochs: int = 8
+    epochs: int = 12
     learning_rate: float = 0.003
-    regularization: float = 1e-4
+    regularization: float = 1e-5
     batch: int = 200
     random_state: int | None = None
 

@@ -30,7 +30,7 @@ class Ease(recbench.Model):
         gram = np.zeros((size, size), np.float32)
         recbench.in_parallel(multiply, rows_of(self.matrix_.T.tocsr()), rows_of(self.matrix_), gram)
         noise = sum(np.sqrt(c[c > 0].mean()) for c in (train.user_counts, train.item_counts))
-        gram.flat[:: size + 1] += self.regularization or float(noise) ** 2
+        gram.flat[:: size + 1] += self.regularization or 1.4 * float(noise) ** 2
         # In place: LAPACK sees the transpose, and fills what is the lower triangle here.
         _, failed = lapack.spotrf(gram.T, overwrite_a=True, clean=True)
         if failed or lapack.spotri(gram.T, overwrite_c=True)[1]:

@@ -11,14 +11,14 @@ from recbench import Array, param
 class Knn(recbench.Model):
     neighbours: int = param(40, ge=1, search=(10, 100), help="Most neighbours in a prediction.")
     similarity: Literal["pearson", "cosine"] = param(
-        "pearson",
+        "cosine",
         search=["pearson", "cosine"],
         help="pearson, over common rows; or cosine, over all.",
     )
     shrinkage: float = param(
         100.0, ge=0, search=(10, 500), help="Common rows that earn half trust."
     )
-    damping: float = param(0.1, ge=0, search=(0.005, 1), help="Similarity that earns half trust.")
+    damping: float = param(0.04, ge=0, search=(0.005, 1), help="Similarity that earns half trust.")
     baseline: recbench.Model = param("bias", help="The model whose residuals are compared.")
 
     def orient(self, users: Array, items: Array) -> tuple[Array, Array]:

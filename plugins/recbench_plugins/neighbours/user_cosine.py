@@ -13,6 +13,7 @@ class UserCosine(ProductModel):
     The cosine is nᵤᵥ / (√(nᵤnᵥ) + shrinkage). A cold user or item scores 0.
     """
 
+    neighbours: int = param(70)
     shrinkage: float = param(0.0, ge=0, search=(0, 50), help="Added to the cosine's denominator.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
