@@ -3,8 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from recbench.messages import Skip, UsageError, notice
-from recbench.registry.hooks import hookimpl
+from recbench.messages import Skip as Skip
+from recbench.messages import UsageError as UsageError
+from recbench.messages import notice as notice
+from recbench.registry.hooks import hookimpl as hookimpl
 
 if TYPE_CHECKING:
     from recbench._public import *  # noqa: F403

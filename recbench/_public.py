@@ -22,8 +22,11 @@ from recbench.registry.registry import Registry
 from recbench.results.leaderboard import Leaderboard
 from recbench.running.experiment import Experiment
 from recbench.running.recommender import Recommender
+from recbench.tasks.pools import GROUP_SAMPLE, LARGE_GROUP, Pool
 
 __all__ = [
+    "GROUP_SAMPLE",
+    "LARGE_GROUP",
     "Aggregator",
     "Array",
     "Component",
@@ -38,6 +41,7 @@ __all__ = [
     "Metric",
     "Model",
     "Pairs",
+    "Pool",
     "Predictions",
     "RankingMetric",
     "Ratings",

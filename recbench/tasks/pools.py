@@ -15,9 +15,9 @@ from recbench.tasks.ranking import Ties
 
 POOL = 100
 """How many items each member brings to the pool."""
-SAMPLE = 100
+GROUP_SAMPLE = 100
 """How many members speak for a larger group."""
-LARGE = 20
+LARGE_GROUP = 20
 """Beyond this many members, a detected group's list may hold items that a few of them know."""
 _LOWEST = 1e-3
 
@@ -53,7 +53,8 @@ def speakers(groups: Sparse, rng: np.random.Generator) -> list[Array]:
     """Each group's members in order of code, or a sample of them."""
     members = np.split(groups.indices, groups.indptr[1:-1])
     return [
-        np.sort(m if len(m) <= SAMPLE else rng.choice(m, SAMPLE, replace=False)) for m in members
+        np.sort(m if len(m) <= GROUP_SAMPLE else rng.choice(m, GROUP_SAMPLE, replace=False))
+        for m in members
     ]
 
 
@@ -61,7 +62,7 @@ def known_items(groups: Sparse, seen: Sparse, share: float) -> Sparse:
     """Groups × items that a list must leave out."""
     known = groups @ seen
     sizes = np.repeat(np.diff(groups.indptr), np.diff(known.indptr))
-    known.data[(sizes > LARGE) & (known.data <= share * sizes)] = 0
+    known.data[(sizes > LARGE_GROUP) & (known.data <= share * sizes)] = 0
     known.eliminate_zeros()
     return known
 

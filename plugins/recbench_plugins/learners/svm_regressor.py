@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import recbench
 from recbench import Array
 from recbench_plugins.learners.regressor import Regressor
 

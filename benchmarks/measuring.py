@@ -1,0 +1,55 @@
+"""Timing a call or a command."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+
+import psutil
+
+RECBENCH = [sys.executable, "-m", "recbench"]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def timed(call, repeats=3, budget=6.0):
+    """The result and the shortest time of a call, which is repeated while it is cheap."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        started = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - started)
+    return result, min(times)
+
+
+@dataclass
+class Finished:
+    seconds: float
+    megabytes: float
+    """The peak over the process and all its children together, shared pages counted once."""
+    output: str
+
+
+def run(command, environment=None, *, memory=True):
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            list(map(str, command)),
+            stdout=output,
+            stderr=errors,
+            env=os.environ | (environment or {}),
+        )
+        while memory and process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_full_info().pss for member in family))
+            time.sleep(0.05)
+        status = process.wait()
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise subprocess.SubprocessError(f"{command}: {errors.read().decode()[-2000:]}")
+        return Finished(seconds, peak / 1e6, output.read().decode())
