@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array as Sparse  # noqa: N812
+    from scipy.sparse import csr_array as Sparse
 else:
     Sparse = Any  # importing scipy would slow every listing down
 

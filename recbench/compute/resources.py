@@ -1,5 +1,7 @@
 """Threads, memory and seeds."""
 
+import functools
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from recbench.messages import Skip
 _THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
+@functools.cache
 def cores() -> int:
     """The cores that this process may use, within a container's quota."""
     import loky
@@ -44,11 +47,17 @@ def in_parallel(function: Callable[..., object], *arguments: object) -> None:
     the result is the same on any number of threads.
     """
     step = threads()
-    with ThreadPoolExecutor(step) as pool:
-        others = [pool.submit(function, first, step, *arguments) for first in range(1, step)]
-        function(0, step, *arguments)
-        for other in others:
-            other.result()
+    pool = _pool(step, os.getpid())
+    others = [pool.submit(function, first, step, *arguments) for first in range(1, step)]
+    function(0, step, *arguments)
+    for other in others:
+        other.result()
+
+
+@functools.cache
+def _pool(size: int, process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(size)
 
 
 def require_memory(size: float, purpose: str) -> None:

@@ -82,7 +82,8 @@ def _read_spreadsheet(path: Path, names: Sequence[str]) -> Table:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
     try:
         book = CalamineWorkbook.from_path(path)
-        sheet = next((s for s in map(book.get_sheet_by_name, book.sheet_names) if s.height), None)
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
     except CalamineError as error:
         raise UsageError(
             f"{path.name} is no spreadsheet; unpack it if it is an archive."

@@ -15,7 +15,7 @@ class Table:
     names: Sequence[str] | None
     """The header, if there is one."""
     columns: Sequence[pa.ChunkedArray]
-    place: Callable[[int], str] = lambda row: f"row {row + 1}"  # noqa: E731
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where the user finds a row."""
     rows_above: int = 0
     """Rows with text in them that came before the table."""

@@ -60,7 +60,8 @@ class Bootstrap:
         left, right = np.triu_indices(len(figures), 1)
         gaps = np.abs(figures[left] - figures[right])
         errors = np.nanstd(replicates[left] - replicates[right], axis=1) * self._correction
-        raw = 2 * special.stdtr(self.size - 1, -gaps / (errors + 1e-12))
+        freedom = 1 / (1 / (self.size - 1) + 1 / RESAMPLES)  # the errors are estimates twice over
+        raw = 2 * special.stdtr(freedom, -gaps / (errors + 1e-12))
         return holm(raw)[left == 0]
 
     @property

@@ -44,7 +44,7 @@ class Job:
     def __call__(self, folds: Folds) -> Result:
         try:
             fold = folds[self.fold]
-            with using_threads(self.threads):
+            with using_threads(1):
                 self._warm_up(fold)
             # Entered anew, since the warm-up has loaded the libraries that the model needs.
             with using_threads(self.threads), phase("running"):

@@ -14,12 +14,13 @@ from unittest import SkipTest
 import hypothesis
 from hypothesis import strategies
 
+from recbench.compute.resources import using_threads
 from recbench.contracts.component import Component
 from recbench.messages import Skip, UsageError, explain, suggestion
 from recbench.registry.local_files import LOCAL_SPEC
 from recbench.registry.registry import KINDS, Registry
 from recbench.testing import model_checks, other_checks
-from recbench.testing.examples import Example, examples
+from recbench.testing.examples import LARGE, Example, examples
 
 CHECKS: dict[str, list[Callable[[Any, Example], None]]] = {
     "model": model_checks.CHECKS,
@@ -45,6 +46,15 @@ class Check:
             raise SkipTest(f"waived: {reason}")
         failures: list[tuple[Example, Exception]] = []
 
+        def attempt(example: Example) -> None:
+            try:
+                self.holds(self.component.fresh(), example)
+            except Skip:
+                return
+            except Exception as error:
+                failures.append((example, error))
+                raise
+
         @hypothesis.settings(
             max_examples=1 if self.component.kind in _ONCE else self.examples,
             deadline=None,
@@ -56,16 +66,13 @@ class Check:
         )
         @hypothesis.given(strategies.just(None) if self.component.kind in _ONCE else examples())
         def search(example: Example) -> None:
-            try:
-                self.holds(self.component.fresh(), example)
-            except Skip:
-                return
-            except Exception as error:
-                failures.append((example, error))
-                raise
+            attempt(example)
 
         try:
-            search()
+            with using_threads(1):
+                search()
+                if self.component.kind == "model":
+                    attempt(LARGE)  # some code runs only with enough rows
         except Exception:
             if not failures:
                 raise

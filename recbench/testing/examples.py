@@ -40,13 +40,19 @@ class Example:
     @property
     def scores(self) -> Array:
         """Members × items, on the scale."""
-        return np.asarray(self.ratings.matrix().toarray().clip(*SCALE), np.float64)
+        return np.asarray(self.ratings.matrix().toarray()[:-1].clip(*SCALE), np.float64)
 
     def __str__(self) -> str:
-        lines = [f"  {user:>4} {item:>4} {value:>6g}" for user, item, value in self.rows]
+        lines = [f"  {user:>4} {item:>4} {value:>6g}" for user, item, value in self.rows[:40]]
+        lines += [f"  and {len(self.rows) - 40} more"] * (len(self.rows) > 40)
         return "\n".join(
             ["  user item rating", *lines, f"  seed {self.seed}; one more user and item are cold"]
         )
+
+
+LARGE = Example(
+    [(u, i, 1.0 + (u * i + u // 3) % 5) for u in range(20) for i in range(20) if (u + i) % 3], 0
+)
 
 
 def examples() -> st.SearchStrategy[Example]:

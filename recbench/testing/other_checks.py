@@ -57,8 +57,9 @@ def same_seed_same_folds(splitter: Splitter, example: Example) -> None:
 def _answers(example: Example, rows: Array, *, perfect: bool = False) -> Answers:
     """A made-up prediction and list for each row, which is a unit of its own."""
     rng, size, actual = example.rng(), len(example.rows), example.ratings.values
-    predicted = actual if perfect else rng.uniform(*SCALE, size)
-    hits = np.ones((size, 5), bool) if perfect else rng.random((size, 5)) < 0.4
+    predicted, hits = rng.uniform(*SCALE, size), rng.random((size, 5)) < 0.4
+    if perfect:
+        predicted, hits = actual, np.ones_like(hits)
     items, units = rng.random((size, 8)).argsort()[:, :5], np.arange(len(rows))
     return Answers(
         Predictions(units, len(rows), predicted[rows], actual[rows]),

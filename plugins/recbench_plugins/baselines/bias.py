@@ -33,7 +33,7 @@ class Bias(recbench.Model):
             for codes, bias, count in zip(sides, biases, counts, strict=True):
                 residuals += bias[codes]
                 totals = np.bincount(codes, weights * residuals, len(bias))
-                damping = self.damping or _damping(totals, count, (weights * residuals) @ residuals)
+                damping = self.damping or _damping(totals, count, (weights * residuals**2).sum())
                 bias[:] = totals / (count + damping)
                 residuals -= bias[codes]
 

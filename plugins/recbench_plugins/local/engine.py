@@ -47,7 +47,10 @@ class Local(recbench.Engine):
                         if future.done():
                             idle.append(running.pop(future).pool)
                             yield state.job, _outcome(future)
-                        elif limits.timeout and state.is_late(limits.timeout):
+                        elif state.has_left(future):
+                            _stop([running.pop(future).pool])
+                            yield state.job, RuntimeError("its process died (exit status 0)")
+                        elif not future.done() and limits.timeout and state.is_late(limits.timeout):
                             _stop([running.pop(future).pool])
                             yield state.job, TimeoutError(f"timed out after {limits.timeout:g} s")
             finally:
@@ -59,7 +62,8 @@ class _Running:
     job: recbench.Work
     pool: Any
     report: Path
-    """The file in which the worker names its phase."""
+    """The file in which the worker names its process and its phase."""
+    process: int | None = None
     phase: str = "starting"
     since: float = field(default_factory=time.monotonic)
 
@@ -74,10 +78,21 @@ class _Running:
         return future
 
     def refresh(self) -> str:
-        phase = self.report.read_text() if self.report.exists() else ""
+        """Read the worker's report, which is empty while it is being written."""
+        process, _, phase = (self.report.read_text() if self.report.exists() else "").partition(" ")
+        if phase:
+            self.process = int(process)
         if phase and phase != self.phase:
             self.phase, self.since = phase, time.monotonic()
         return self.phase
+
+    def has_left(self, future: Future[Any]) -> bool:
+        """pebble reports a worker's death only if the exit status is not 0."""
+        import psutil
+
+        return bool(
+            self.process and not psutil.pid_exists(self.process) and wait([future], 1).not_done
+        )
 
     def is_late(self, timeout: float) -> bool:
         allowed = timeout + STARTING_SECONDS * (self.phase == "starting")

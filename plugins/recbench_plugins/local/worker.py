@@ -31,7 +31,7 @@ def start(folder: Path) -> None:
 
 
 def run(job: bytes, report: Path) -> Any:
-    with recbench.watch_phases(report.write_text):
+    with recbench.watch_phases(lambda phase: report.write_text(f"{os.getpid()} {phase}")):
         return pickle.loads(job)(_shared(report.parent))
 
 

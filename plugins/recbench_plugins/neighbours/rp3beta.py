@@ -16,8 +16,9 @@ class Rp3beta(ItemProductModel):
 
     name = "rp3beta"
 
+    neighbours: int = param(200)
     alpha: float = param(0.6, ge=0, le=5, search=(0.3, 1.5), help="Power of each step's chance.")
-    beta: float = param(0.45, ge=0, le=5, search=(0, 1), help="Power of the target's popularity.")
+    beta: float = param(0.55, ge=0, le=5, search=(0, 1), help="Power of the target's popularity.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         matrix, counts = train.matrix(), np.maximum(train.item_counts, 1)

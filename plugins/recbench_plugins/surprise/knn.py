@@ -46,6 +46,11 @@ class KnnZscore(Knn):
     name = "surprise-knn-zscore"
     original = "KNNWithZScore"
 
+    def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
+        if train.values.min() == train.values.max():
+            raise recbench.Skip("divides by the ratings' deviation, which is 0 here")
+        return super().algorithm(train, seed)
+
 
 class KnnBaseline(WithBaselines, Knn):
     """Surprise's KNNBaseline: neighbours' residuals around the biases."""

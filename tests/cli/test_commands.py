@@ -1,0 +1,90 @@
+import io
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import recbench
+from support import cli
+
+
+def test_a_bare_compare_ranks_the_default_models_on_real_ratings():
+    done = cli("compare", "--format=csv")
+    errors = pd.read_csv(io.StringIO(done.stdout)).set_index("model").rmse
+    assert (done.returncode, len(errors)) == (0, 11)
+    assert "100,004 ratings" in done.stderr
+    assert (
+        errors["xgboost-bpmf"] < errors["adaboost-bp-pmf"] < errors["pmf"] < errors["surprise-svd"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("compare ml-100", "Did you mean 'ml-100k'"),
+        ("compare ratings.csv -m pmf(factor=3)", "Did you mean 'factors'"),
+        ("compare ratings.csv --scale 2 3", "outside the scale"),
+        ("compare ratings.csv --columns user,item,rating --split temporal", "needs times"),
+        ("compare ratings.csv --metric ndcg@5", "--task top-n"),
+        ("compare ratings.csv --split kfold --test ratings.csv", "not both"),
+        ("compare ratings.csv --jobs 0", "greater than 0"),
+        ("compare --sead 1", "--seed"),
+        ("describe .", "Cannot read"),
+        ("list pmff", "Did you mean 'pmf'"),
+        ("report nowhere", "Cannot read"),
+        ("recommend ratings.csv -m popular --user nobody", "no user 'nobody'"),
+        ("predict ratings.csv ratings.csv -m mean --uncertainty", "no uncertainty"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(file, words, cause):
+    done = cli(*words.split(), cwd=file.parent)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1), done.stderr
+    assert cause in done.stderr
+
+
+def test_predict_prints_what_python_gives(file, frame):
+    printed = pd.read_csv(io.StringIO(cli("predict", file, file, "-mbpmf", "--uncertainty").stdout))
+    expected = recbench.fit(frame, "bpmf").predict(frame, uncertainty=True)
+    pd.testing.assert_frame_equal(printed, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("words", "header", "rows"),
+    [
+        ("--user u1 u2 --user u3", "user,rank,item,score,title", 6),
+        ("--history history.csv", "user,rank,item,score,title", 2),
+        ("--group u1", "rank,item,score,title,u1", 2),
+    ],
+)
+def test_recommend_prints_csv_with_titles(file, frame, words, header, rows):
+    (file.parent / "history.csv").write_text("film1,5\nfilm2,3\n")
+    frame.assign(title="=The " + frame.item)[["item", "title"]].to_csv(
+        file.parent / "titles.csv", index=False
+    )
+    done = cli(
+        "recommend", file, "-mease", "-n2", "--titles=titles.csv", *words.split(), cwd=file.parent
+    )
+    lists = pd.read_csv(io.StringIO(done.stdout))
+    assert (",".join(lists), len(lists)) == (header, rows)
+    assert (lists.title == "'=The " + lists.item).all()
+
+
+def test_describe_and_list_tell_the_facts(file):
+    assert "ratings        600" in cli("describe", file).stdout
+    assert "tuned over 8 to 128" in cli("list", "pmf").stdout
+    assert "spark" in cli("--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "absent"),
+    [("--help", "numpy pydantic"), ("list", "numba pandas scipy sklearn pyarrow pyspark")],
+)
+def test_a_light_command_imports_nothing_heavy(command, absent):
+    call = [sys.executable, "-X", "importtime", "-m", "recbench", command]
+    imported = {
+        line.split()[-1]
+        for line in subprocess.run(call, capture_output=True, text=True).stderr.splitlines()
+    }
+    assert "click" in imported
+    assert not imported & set(absent.split())

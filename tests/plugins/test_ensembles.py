@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+
+import recbench
+from recbench_plugins.ensembles.residuals import USER_SCALES, Timeline
+from support import REGISTRY, build, compare, fitted, metric, random_ratings, ratings_of, rng, seeds
+
+FULL = "xgboost-bpmf(base=[bpmf(sweeps=16), fcm-pmf(model=pmf(epochs=3))], folds=3)"
+
+
+@pytest.fixture(scope="module")
+def stack(planted):
+    return fitted(FULL, planted.take(planted.users > 0))
+
+
+@settings(max_examples=8)
+@given(seeds, st.integers(0, 99))
+def test_a_rows_own_rating_cannot_change_its_features(seed, row):
+    train = random_ratings(seed, 20, 15, 0.6).replace(declared_scale=(1, 5))
+    changed = train.replace(
+        values=np.where(np.arange(len(train)) == row, train.values % 5 + 1, train.values)
+    )
+    model, tables = build(recbench.Model, FULL), []
+    for ratings in (train, changed):
+        folds = model.cross_fit(model.base, ratings, rng(seed))
+        tables.append(
+            {
+                r: f.tolist()
+                for rows, features, _ in folds
+                for r, f in zip(rows, features, strict=True)
+            }
+        )
+    assert tables[0].get(row) == tables[1].get(row)
+    assert tables[0] != tables[1]
+
+
+def test_pairs_one_by_one_equal_pairs_together(stack, planted):
+    pairs = planted.pairs.take(slice(40))
+    pairs = pairs.replace(times=np.where(np.arange(40) % 2, pairs.times, np.nan))
+    alone = [stack.predict(pairs.take(slice(row, row + 1)))[0] for row in range(40)]
+    np.testing.assert_allclose(alone, stack.predict(pairs), atol=1e-5)
+    np.testing.assert_allclose(alone[::2], stack.predict(pairs.replace(times=None))[::2], atol=1e-5)
+
+
+def test_only_a_cold_pair_gets_the_first_bases_prediction(stack, planted):
+    base = fitted("bpmf(sweeps=16)", planted.take(planted.users > 0)).predict(planted.pairs)
+    same = np.isclose(stack.predict(planted.pairs), base, rtol=0, atol=1e-6)
+    assert same[planted.users == 0].all()
+    assert same[planted.users > 0].mean() < 0.01
+
+
+def test_a_list_is_the_bases_best_reranked():
+    train = recbench.load("synthetic(9000, users=60, items=500)")
+    model, user = fitted("stack(base=[bias])", train), np.array([3])
+    unseen = np.flatnonzero(train.matrix()[user].toarray()[0] == 0)
+    by_base = unseen[np.argsort(-fitted("bias", train).scores(user)[0, unseen])]
+    scores = model.scores(user)[0]
+    np.testing.assert_allclose(
+        scores[by_base[:200]],
+        model.predict(recbench.Pairs(user.repeat(200), by_base[:200])),
+        atol=1e-5,
+    )
+    assert scores[by_base[:200]].min() >= scores[by_base[200:]].max()
+
+
+@given(seeds)
+def test_nearness_in_time_equals_the_plain_sum(seed):
+    train = random_ratings(seed)
+    residuals = rng(seed).normal(size=len(train))
+    features = Timeline(train, residuals).features(recbench.Pairs([0], [0], [20.0]))[0]
+    for index, scale in enumerate(USER_SCALES):
+        weights = np.exp(-np.abs(train.times - 20) / scale) * (train.users == 0)
+        expected = np.log1p(weights.sum()), weights @ residuals / (weights.sum() + 1)
+        np.testing.assert_allclose(features[2 * index : 2 * index + 2], expected, atol=1e-5)
+
+
+def test_times_find_a_planted_mood(planted):
+    days = rng().integers(4, size=len(planted))
+    moody = planted.replace(
+        values=planted.values + rng(1).normal(size=(200, 4))[planted.users, days],
+        times=days * 9e5,
+        declared_scale=None,
+    )
+    errors = metric(
+        compare(moody, [f"stack(base=[bias], times={flag})" for flag in ("true", "false")])
+    )
+    assert (
+        errors["stack(base=[bias], times=true)"] < 0.9 * errors["stack(base=[bias], times=false)"]
+    )
+
+
+def test_similar_items_find_planted_sequels():
+    tastes = np.repeat(rng().normal(size=(300, 25)), 2, axis=1)
+    sequels = ratings_of(tastes * (rng(1).random(tastes.shape) < 0.7))
+    errors = metric(compare(sequels, ["bias", "stack(base=[bias], similar_items=true)"]))
+    assert errors["stack(base=[bias], similar_items=true)"] < 0.8 * errors["bias"]
+
+
+def test_any_scikit_learn_regressor_is_a_learner(planted):
+    stack = REGISTRY.find("model", "stack")(base=["mean", "pmf"], learner=Ridge())
+    errors = metric(compare(planted, [stack, "pmf"]))
+    assert max(errors.values()) < 1.02 * errors["pmf"]
+
+
+def test_fcm_pmf_blends_by_membership(planted):
+    model = fitted("fcm-pmf(grouping=random(clusters=2), model=mean, floor=0.25)", planted)
+    weights = np.where(model.shares_ > 0.5, 1, 0.25)[:, planted.users]
+    means = weights @ planted.values / weights.sum(axis=1)
+    np.testing.assert_allclose(model.predict(planted.pairs), means @ weights / 1.25, rtol=1e-5)

@@ -1,0 +1,190 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+import recbench
+from recbench.compute.resources import using_threads
+from recbench.lanes import padded
+from recbench_plugins.factorization import gibbs_kernels, sgd_kernels
+from support import all_pairs, compare, fitted, metric, random_ratings, ratings_of, rng, seeds
+
+RATE, PENALTY = np.float32([0.05, 0.1])
+
+
+def start(seed, ratings, rank=19):
+    """Factors and biases for the kernel, and a float64 copy for its twin."""
+    source, sizes = rng(seed), (ratings.n_users, ratings.n_items)
+    state = [padded(source.normal(0, 0.2, (n, rank))) for n in sizes]
+    state += [source.normal(0, 0.2, n).astype(np.float32) for n in sizes]
+    return state, [part.astype(float) for part in state]
+
+
+def assert_close(ours, twin):
+    for left, right in zip(ours, twin, strict=True):
+        np.testing.assert_allclose(left, right, atol=2e-4)
+
+
+@given(seeds)
+def test_the_pmf_kernel_equals_a_numpy_twin(seed):
+    rows = random_ratings(seed).standardised()[0]
+    weights = rng(seed).uniform(0.5, 1.5, len(rows)).astype(np.float32)
+    state, (P, Q, bu, bi) = start(seed, rows)
+    sgd_kernels.pmf_epoch(*state, rows.users, rows.items, rows.values, weights, RATE, RATE, PENALTY)
+    for u, i, r, step in zip(rows.users, rows.items, rows.values, RATE * weights, strict=True):
+        e = r - bu[u] - bi[i] - P[u] @ Q[i]
+        bu[u] += step * (e - PENALTY * bu[u])
+        bi[i] += step * (e - PENALTY * bi[i])
+        P[u], Q[i] = (
+            P[u] + step * (e * Q[i] - PENALTY * P[u]),
+            Q[i] + step * (e * P[u] - PENALTY * Q[i]),
+        )
+    assert_close(state, (P, Q, bu, bi))
+
+
+@given(seeds)
+def test_a_small_step_lowers_that_ratings_term(seed):
+    row = random_ratings(seed).take(slice(1))
+    state, before = start(seed, row)
+
+    def term(P, Q, bu, bi):
+        size = P[0] @ P[0] + Q[0] @ Q[0] + bu[0] ** 2 + bi[0] ** 2
+        return (1 - bu[0] - bi[0] - P[0] @ Q[0]) ** 2 + PENALTY * size
+
+    sgd_kernels.pmf_epoch(
+        *state, row.users, row.items, row.values, np.ones(1, "f"), RATE / 5, RATE / 5, PENALTY
+    )
+    assert term(*state) < term(*before)
+
+
+@given(seeds)
+def test_svdpp_equals_stepping_every_implicit_vector_at_every_rating(seed):
+    rows = random_ratings(seed).standardised()[0]
+    state, (P, Q, bu, bi) = start(seed, rows)
+    implicit = padded(rng(seed).normal(0, 0.2, (rows.n_items, 19)))
+    Y, starts = implicit.astype(float), np.append(0, rows.user_counts.cumsum())
+    sgd_kernels.svdpp_epoch(
+        *state, implicit, np.arange(rows.n_users), starts, rows.items, rows.values, RATE, PENALTY
+    )
+    for u, i, r in zip(rows.users, rows.items, rows.values, strict=True):
+        rated = rows.items[rows.users == u]
+        whole, q = P[u] + Y[rated].sum(axis=0) / len(rated) ** 0.5, Q[i].copy()
+        e = r - bu[u] - bi[i] - whole @ q
+        bu[u] += RATE * (e - PENALTY * bu[u])
+        bi[i] += RATE * (e - PENALTY * bi[i])
+        P[u] += RATE * (e * q - PENALTY * P[u])
+        Q[i] += RATE * (e * whole - PENALTY * q)
+        Y[rated] += RATE * (e * q / len(rated) ** 0.5 - PENALTY * Y[rated])
+    assert_close((*state, implicit), (P, Q, bu, bi, Y))
+
+
+@given(seeds)
+def test_the_bpr_kernel_equals_a_numpy_twin(seed):
+    rows = random_ratings(seed)
+    state, (P, Q, _, bi) = start(seed, rows)
+    others, matrix = rng(seed).integers(10, size=len(rows), dtype=np.int32), rows.matrix()
+    known = matrix[rows.users, others] > 0
+    sgd_kernels.mark_known(matrix.indptr, matrix.indices, others, 10)
+    assert ((others < 0) == known).all()
+    sgd_kernels.bpr_epoch(
+        state[0], state[1], state[3], rows.users, rows.items, others, RATE, PENALTY
+    )
+    for u, i, j in zip(rows.users[~known], rows.items[~known], others[~known], strict=True):
+        p, gap = P[u].copy(), Q[i] - Q[j]
+        z = 1 / (1 + np.exp(p @ gap + bi[i] - bi[j]))
+        P[u] += RATE * (z * gap - PENALTY * p)
+        for item, sign in ((i, z), (j, -z)):
+            Q[item] += RATE * (sign * p - PENALTY * Q[item])
+            bi[item] += RATE * (sign - PENALTY * bi[item])
+    assert_close((state[0], state[1], state[3]), (P, Q, bi))
+
+
+@pytest.mark.parametrize("rank", [1, 14, 21])
+def test_a_gibbs_draw_equals_a_cholesky_solve(rank):
+    source, size = rng(rank), rank + 1
+    matrix = random_ratings(rank, users=3, items=400).matrix()
+    other, prior, vectors = (
+        padded(np.pad(source.normal(0, 0.4, (n, size)), [(0, 0), (0, 1)])) for n in (400, 3, 3)
+    )
+    roots, noise, precision = (
+        source.uniform(0.5, 2, n).astype("f") for n in (400, 3, other.shape[1])
+    )
+    normal, squares = source.standard_normal((3, size), "f"), np.zeros(3, "f")
+    rows = matrix.indptr, matrix.indices, matrix.data
+    gibbs_kernels.draw_vectors(
+        0, 1, *rows, other, roots, noise, prior, precision, normal, vectors, squares
+    )
+    for user, row in enumerate(matrix):
+        X = (
+            np.column_stack([other[row.indices, :rank], np.ones(row.nnz)])
+            * roots[row.indices, None]
+        )
+        y = (row.data - other[row.indices, rank]) * roots[row.indices]
+        A = noise[user] * X.T @ X + np.diag(precision[:size])
+        mean = np.linalg.solve(A, noise[user] * X.T @ y + (precision * prior[user])[:size])
+        draw = mean + np.linalg.solve(np.linalg.cholesky(A).T, normal[user])
+        np.testing.assert_allclose(vectors[user, :size], draw, atol=1e-3)
+        assert squares[user] == pytest.approx(((y - X @ draw) ** 2).sum(), rel=1e-3)
+
+
+def test_als_reaches_the_normal_equations():
+    train = random_ratings(0, 30, 20, 0.3)
+    model = fitted("als(4, epochs=300, regularization=2, confidence=5)", train)
+    Y, liked = model.factors_.items.astype(float), train.matrix().toarray()[7] > 0
+    weights = np.where(liked, 5, 1)
+    x = np.linalg.solve(Y.T * weights @ Y + 2 * np.eye(16), Y.T @ (weights * liked))
+    np.testing.assert_allclose(model.scores(np.array([7]))[0], Y @ x, atol=5e-3)
+
+
+@pytest.mark.parametrize("name", ["pmf", "svdpp", "bpmf"])
+def test_planted_factors_are_found(planted, name):
+    errors = metric(compare(planted, [name, "bias"]))
+    assert 0.6 < errors[name] < errors["bias"] - 0.05  # 0.6 is the planted noise
+
+
+@pytest.mark.parametrize("name", ["bias", "pmf", "bpmf", "item-knn"])
+def test_settings_suit_any_scale(frame, name):
+    wide = frame.assign(rating=frame.rating * 32 - 64)
+    assert metric(compare(wide, name))[name] / 32 == pytest.approx(
+        metric(compare(frame, name))[name], rel=0.01
+    )
+
+
+def test_tolerance_ends_pmf_early(planted):
+    stopped, short = (
+        fitted(f"pmf({s})", planted).predict(planted.pairs)
+        for s in ("epochs=50, tolerance=9", "epochs=2")
+    )
+    assert (stopped == short).all()
+
+
+def test_pmf_without_biases_has_none(planted):
+    features = fitted("pmf(biases=false, epochs=3)", planted).features(planted.pairs)
+    assert not np.any(list(features.values()))
+
+
+@pytest.mark.parametrize("name", ["bpmf(sweeps=20)", "item-knn", "xgboost-bpmf(base=[bias])"])
+def test_threads_change_nothing(planted, name):
+    outputs = []
+    for threads in (1, 3):
+        with using_threads(threads):
+            outputs.append(fitted(name, planted).predict(planted.pairs))
+    assert (outputs[0] == outputs[1]).all()
+
+
+def test_bpmf_knows_how_wrong_it_is(planted):
+    train, test = planted.take(slice(10_000)), planted.take(slice(10_000, None))
+    model = fitted("bpmf(draws=20)", train)
+    assert np.std(
+        (test.values - model.predict(test.pairs)) / model.deviation(test.pairs)
+    ) == pytest.approx(1, abs=0.1)
+    assert model.posterior_.draws == 20
+
+
+def test_bpmf_doubts_a_cold_user_most():
+    train = ratings_of(
+        np.vstack(
+            [recbench.load("synthetic(2000, users=50, items=40)").matrix().toarray(), np.zeros(40)]
+        )
+    )
+    doubt = fitted("bpmf", train).features(all_pairs(train))["doubt"].reshape(51, 40).mean(axis=1)
+    assert doubt.argmax() == 50

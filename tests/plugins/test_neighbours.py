@@ -1,0 +1,102 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import recbench
+from support import all_pairs, fitted, random_ratings, rng, seeds
+
+
+def dense(seed):
+    train = random_ratings(seed, 25, 14, 0.4)
+    return train, (train.matrix().toarray() > 0).astype(float)
+
+
+def scores(spec, train):
+    return fitted(spec, train).scores(np.arange(train.n_users))
+
+
+@pytest.mark.parametrize("similarity", ["pearson", "cosine"])
+@given(seed=seeds)
+def test_item_knn_equals_a_numpy_twin(similarity, seed):
+    train, X = dense(seed)
+    train = train.replace(values=train.values + rng(seed).random(len(train)))
+    base = fitted("bias", train).predict(all_pairs(train)).reshape(X.shape)
+    E, common = (train.matrix().toarray() - base) * X, X.T @ X - 1
+    squares = (E**2).T @ (X if similarity == "pearson" else np.ones_like(X))
+    S = E.T @ E / np.sqrt(squares * squares.T + 1e-30) * common / (common + 5) * (1 - np.eye(14))
+    for u, i in np.ndindex(X.shape):
+        near = np.argsort(-S[i] * X[u])[:3]
+        weights = np.maximum(S[i] * X[u], 0)[near]
+        base[u, i] += weights @ E[u, near] / (weights.sum() + 0.1)
+    ours = scores(f"item-knn(3, similarity={similarity}, shrinkage=5, damping=0.1)", train)
+    np.testing.assert_allclose(ours, base, atol=1e-4)
+
+
+def test_user_knn_is_item_knn_transposed():
+    train, _ = dense(0)
+    mirrored = scores("item-knn(baseline=mean)", train.transposed()).T
+    np.testing.assert_allclose(scores("user-knn(baseline=mean)", train), mirrored, atol=1e-6)
+
+
+def cosines(X, shrinkage):
+    lengths = np.sqrt(X.sum(axis=0))
+    return X.T @ X / (np.outer(lengths, lengths) + shrinkage) * (1 - np.eye(X.shape[1]))
+
+
+@given(seeds)
+def test_the_list_models_equal_their_formulas(seed):
+    train, X = dense(seed)
+    users, items = np.maximum(X.sum(axis=1), 1), np.maximum(X.sum(axis=0), 1)
+    walks = (
+        (X.T / items[:, None]) ** 0.7 @ (X / users[:, None]) ** 0.7 / items**0.4 * (1 - np.eye(14))
+    )
+    inverse = np.linalg.inv(X.T @ X + 3 * np.eye(14))
+    for spec, expected in {
+        "item-cosine(shrinkage=2)": X @ cosines(X, 2),
+        "user-cosine(shrinkage=2)": cosines(X.T, 2) @ X,
+        "rp3beta(alpha=0.7, beta=0.4)": X @ walks,
+        "ease(3)": X @ (np.eye(14) - inverse / inverse.diagonal()),
+    }.items():
+        np.testing.assert_allclose(scores(spec, train), expected, atol=1e-4, err_msg=spec)
+
+
+@given(seeds)
+def test_each_target_item_keeps_its_nearest(seed):
+    train, X = dense(seed)
+    model = fitted("item-cosine(3, shrinkage=1)", train)
+    table = np.array([model.history_scores(np.array([i]), np.ones(1)) for i in range(14)])
+    np.testing.assert_allclose(
+        np.sort(table, axis=0)[-4:],
+        np.sort(cosines(X, 1), axis=0)[-4:] * [[0], [1], [1], [1]],
+        atol=1e-6,
+    )
+
+
+def test_ease_is_symmetrised_across_blocks(monkeypatch):
+    whole = scores("ease", dense(0)[0])
+    monkeypatch.setattr("recbench.contracts.model.BLOCK_CELLS", 60)
+    np.testing.assert_allclose(scores("ease", dense(0)[0]), whole)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    ids = np.arange(300_000)
+    return recbench.Ratings(ids % 30_000, rng().permutation(ids), 1 + ids % 7, ids[:30_000], ids)
+
+
+@pytest.mark.parametrize("name", ["item-knn", "user-knn", "item-cosine(10)"])
+def test_memory_is_linear_in_the_catalogue(wide, name):
+    tracemalloc.start()
+    predictions = fitted(name, wide).predict(wide.pairs.take(slice(50)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.isfinite(predictions).all()
+    assert peak < 400e6
+
+
+def test_ease_skips_before_it_allocates():
+    ids = np.arange(2_000_000)
+    with pytest.raises(recbench.Skip, match="16,000 GB of memory"):
+        fitted("ease", recbench.Ratings([0], [0], [1], ids[:1], ids))

@@ -1,0 +1,110 @@
+import csv
+import io
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+
+import recbench
+from recbench.reports import render
+from support import compare
+
+HOSTILE = "=<img src=x onerror=alert(1)>|[bold]*a*_b_\\input{c}&%\x1b[2J"
+
+
+@pytest.fixture(scope="module")
+def board(planted):
+    board = compare(planted, ["bias", "bias(epochs=10)", "mean", "pmf(epochs=1)", "ease"])
+    board.rows[2].model = HOSTILE
+    return replace(board, dataset=replace(board.dataset, name=HOSTILE))
+
+
+def test_the_table_fits_80_columns_and_loses_no_figure(planted):
+    metrics = [
+        f"{name}@100" for name in ("ndcg", "recall", "precision", "map", "min-ndcg", "zero-recall")
+    ]
+    model = "als(factors=16, epochs=2, regularization=10, confidence=3)"
+    board = compare(
+        planted, model, task="group", metrics=metrics, aggregators="average-without-misery"
+    )
+    assert max(map(len, str(board).splitlines())) <= 80
+    assert all(f"{value:.4f}" in str(board) for value in board.rows[0].metrics.values())
+
+
+def test_names_stay_text_in_the_terminal(board):
+    assert "\x1b" not in board.render("table")
+    assert "[bold]" in board.render("table")
+
+
+def test_names_stay_text_in_markdown(board):
+    page = MarkdownIt().enable("table").render(board.render("markdown"))
+    assert (
+        "<td>=&lt;img src=x onerror=alert(1)&gt;|[bold]*a*_b_\\input{c}&amp;%\\x1b[2J</td>" in page
+    )
+
+
+def test_latex_marks_the_best_and_ties_and_escapes_names(board):
+    text = board.render("latex")
+    assert r"\textbackslash{}input\{c\}\&\%" in text
+    assert re.search(r"bias & \\textbf\{0\.\d+\}", text)
+    assert r"bias(epochs=10) & $\approx$" in text
+
+
+def test_a_spreadsheet_gets_no_formula_and_full_precision(board):
+    rows = list(csv.DictReader(io.StringIO(board.render("csv"))))
+    assert rows[2]["model"] == f"'{HOSTILE}"
+    assert float(rows[0]["rmse"]) == board.rows[0].metrics["rmse"] == board.to_frame().rmse[0]
+
+
+def test_json_has_the_promised_fields(board):
+    content = json.loads(board.render("json"))
+    assert (content["format"], content["dataset"]["ratings"]) == (1, 12_000)
+    assert content["rows"][0]["resolved"] == "bias(damping=none, epochs=10)"
+    assert [row["status"] for row in content["rows"]] == ["ok"] * 4 + ["skipped"]
+
+
+def test_mean_ranks_are_among_the_models_on_every_board(board):
+    def scored(**errors):
+        return replace(
+            board,
+            rows=[replace(board.rows[0], model=m, metrics={"rmse": e}) for m, e in errors.items()],
+        )
+
+    ranks = json.loads(render([scored(x=0, a=1, b=2, c=3), scored(b=1, a=2, c=2)], "json"))["ranks"]
+    assert [(row["model"], row["mean_rank"]) for row in ranks] == [
+        ("b", 1.5),
+        ("a", 1.75),
+        ("c", 2.75),
+        ("x", None),
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_works_in_a_browser_with_no_network(board, tmp_path, width):
+    from playwright.sync_api import sync_playwright
+
+    (tmp_path / "index.html").write_text(board.render("html"), "utf-8")
+    events = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
+        for kind in ("request", "pageerror", "dialog"):
+            page.on(kind, lambda event: events.append(event))
+        page.goto((tmp_path / "index.html").as_uri())
+        names = page.locator("tbody td:first-child")
+        assert names.nth(2).text_content() == HOSTILE
+        page.get_by_role("columnheader", name="rmse").dblclick()
+        assert names.all_text_contents()[::4] == ["mean", "ease"]
+        assert page.locator("svg").count() == 3
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert len(events) == 1  # the page itself
+
+
+def test_a_damaged_result_is_refused(tmp_path):
+    (tmp_path / "results.json").write_text('{"format": 1, "rows": 3}')
+    with pytest.raises(recbench.UsageError, match="damaged"):
+        recbench.Leaderboard.read(tmp_path)

@@ -1,0 +1,104 @@
+import errno
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recbench
+from recbench import UsageError
+from support import ROOT, compare, figures
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_saved_experiment_reruns_from_anywhere_after_a_move(file, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(file.parent)
+    board = compare(
+        "ratings.csv", ["pmf(4)", "bias"], split="kfold(2)", seed=5, core=2, tune=2, out="out"
+    )
+    moved = shutil.move(file.parent, tmp_path_factory.mktemp("elsewhere"))
+    monkeypatch.chdir(ROOT)
+    assert figures(compare(f"{moved}/out/experiment.toml")) == figures(board)
+    assert recbench.Leaderboard.read(f"{moved}/out") == board
+
+
+def test_a_dataframe_and_its_groups_are_saved_for_the_rerun(frame, tmp_path):
+    board = compare(frame[:500], "popular", test=frame[500:], task="group", out=tmp_path)
+    assert figures(compare(tmp_path / "experiment.toml")) == figures(board)
+
+
+def test_the_users_scores_add_up_to_the_board(frame, tmp_path):
+    board = compare(frame, "popular", task="top-n", out=tmp_path)
+    scores = pd.read_parquet(tmp_path / "scores.parquet")
+    assert scores["ndcg@10"].mean() == pytest.approx(board.rows[0].metrics["ndcg@10"])
+    assert np.isin(scores.user, frame.user).all()
+
+
+def test_resume_adds_a_model_to_an_old_board(file, tmp_path):
+    first = compare(file, "bias", out=tmp_path / "out")
+    resumed = compare(file, "pmf", out=tmp_path / "out", resume=True)
+    assert figures(resumed) == figures(compare(file, ["bias", "pmf"]))
+    assert first.rows[0].fit_seconds in [row.fit_seconds for row in resumed.rows]
+    assert figures(compare(out=tmp_path / "out", resume=True)) == figures(resumed)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "already holds results.json"),
+        ({"resume": True, "core": 9}, "differ .* data"),
+        ({"resume": True, "split": "kfold(2)"}, "differ .* split"),
+        ({"resume": True, "seed": 1}, "differ .* seed"),
+    ],
+)
+def test_earlier_results_are_never_overwritten(file, tmp_path, options, message):
+    compare(file, "mean", out=tmp_path / "out")
+    before = contents(tmp_path)
+    with pytest.raises(UsageError, match=message):
+        compare(file, "bias", out=tmp_path / "out", **options)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.skipif(
+    not shutil.os.path.exists("/dev/full"), reason="needs a device that is always full"
+)
+def test_a_full_disk_leaves_earlier_results_whole(file, tmp_path):
+    board = compare(file, "mean", out=tmp_path / "out")
+    (tmp_path / "out/index.html.part").symlink_to("/dev/full")
+    with pytest.raises(UsageError, match=shutil.os.strerror(errno.ENOSPC)):
+        compare(file, "bias", out=tmp_path / "out", resume=True)
+    assert recbench.Leaderboard.read(tmp_path / "out") == board
+    assert len(compare(out=tmp_path / "out", resume=True).rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('models = ["evil.py:Model"]', "never runs a Python file"),
+        ('metrics = ["evil.py:Model"]', "Cannot read the spec"),
+        ('modles = ["pmf"]', "Did you mean 'models'"),
+        ("seed = -1", "seed should be greater"),
+        ("format = 99", "newer recbench"),
+        ("models = [", "Cannot read"),
+    ],
+)
+def test_a_bad_experiment_file_is_refused(tmp_path, text, message):
+    (tmp_path / "e.toml").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        compare(tmp_path / "e.toml")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("leaderboards/*/results.json")), ids=lambda p: p.parent.name
+)
+def test_a_published_board_opens_whole(path):
+    board = recbench.Leaderboard.read(path)
+    assert json.loads(board.render("json")) == json.loads(path.read_bytes())
+    assert (
+        recbench.Experiment.read(path.with_name("experiment.toml")).settings() == board.experiment
+    )
+    assert board.render("markdown") == path.with_name("README.md").read_text("utf-8")

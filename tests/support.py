@@ -1,0 +1,85 @@
+"""What many tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import recbench
+
+ROOT = Path(__file__).parent.parent
+REGISTRY = recbench.Registry()
+RECBENCH = [sys.executable, "-m", "recbench"]
+DATA = Path(os.environ.get("RECBENCH_DATA", "no-such-folder")).resolve()
+OUR_RATING_MODELS = [
+    name
+    for name, (cls,) in REGISTRY.offers["model"].items()
+    if cls.output == "rating"
+    and cls.__module__.startswith("recbench_plugins")
+    and "surprise" not in name
+]
+seeds = st.integers(0, 10_000)
+
+
+def needs(dataset):
+    return pytest.mark.skipif(
+        not (DATA / dataset).is_dir(), reason=f"RECBENCH_DATA lacks {dataset}"
+    )
+
+
+class Inline(recbench.Engine):
+    """Runs jobs in this process, which spares most tests the start of a worker."""
+
+    def run(self, jobs, data, limits):
+        return ((job, job(data)) for job in jobs)
+
+
+def compare(*arguments, **options):
+    return recbench.compare(*arguments, **{"engine": Inline(), "threads": 1, **options})
+
+
+def figures(board):
+    return {row.label: (row.status, row.metrics, row.intervals, row.p_value) for row in board.rows}
+
+
+def metric(board, name=None):
+    return {row.label: row.metrics.get(name or board.metric) for row in board.rows}
+
+
+def cli(*words, **options):
+    command = [*RECBENCH, *map(str, words)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, **options)
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def build(kind, spec):
+    return REGISTRY.build(kind, spec)
+
+
+def fitted(spec, train, seed=0):
+    return build(recbench.Model, spec).fitted(train, rng(seed))
+
+
+def ratings_of(matrix, **fields):
+    """The ratings in a dense matrix, where 0 means none."""
+    users, items = np.nonzero(matrix)
+    ids = (np.arange(n).astype(str).astype(object) for n in matrix.shape)
+    return recbench.Ratings(users, items, matrix[users, items], *ids, **fields)
+
+
+def random_ratings(seed, users=12, items=10, density=0.5):
+    source = rng(seed)
+    matrix = source.integers(1, 6, (users, items)) * (source.random((users, items)) < density)
+    matrix[0, :2] = 1, 5
+    return ratings_of(matrix, times=source.integers(0, 50, np.count_nonzero(matrix)))
+
+
+def all_pairs(ratings):
+    return recbench.Pairs(*np.divmod(np.arange(ratings.n_users * ratings.n_items), ratings.n_items))
