@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from recbench.compute.phases import watch_phases
-from recbench.compute.resources import cores, using_threads
+from recbench.compute.resources import cores
 from recbench.contracts.engine import Engine, Limits
 from recbench.contracts.model import Model
-from recbench.data.loading import load, summary
+from recbench.data.loading import load
 from recbench.data.ratings import Scale
-from recbench.messages import Skip, UsageError, notice, say_compiling
+from recbench.messages import UsageError
 from recbench.registry.registry import Registry
+from recbench.reports import FORMATS
 from recbench.results.leaderboard import Leaderboard
 from recbench.running.experiment import DEFAULT_DATA, Experiment
 from recbench.running.plan import Plan
@@ -55,6 +55,8 @@ def compare(
     printed.
     """
     _check_positive(jobs=jobs, threads=threads, timeout=timeout)
+    if format not in (None, *FORMATS):
+        raise UsageError(f"Unknown format {format!r}. Use one of {', '.join(FORMATS)}.")
     if resume and out is None:
         raise UsageError("--resume needs --out, the folder to resume.")
     folder = None if out is None else Path(out).expanduser()
@@ -80,7 +82,7 @@ def compare(
     )
     registry = Registry(plugins)
     runner = registry.build(Engine, engine)
-    store = folder and Store(folder, resume=resume, source=source)
+    store = Store(folder, resume=resume, source=source) if folder else None
     run = Run(Plan.of(experiment, registry), store, registry)
     board = run.finish(runner, Limits(jobs or cores(), timeout), threads)
     if format:
@@ -100,8 +102,12 @@ def fit(
     titles: object = None,
     threads: int | None = None,
     plugins: Sequence[object] = (),
+    lazy: bool = False,
 ) -> Recommender:
-    """Fit one model on all of the data. `titles` is a mapping, or a table of item and title."""
+    """Fit one model on all of the data. `titles` is a mapping, or a table of item and title.
+
+    With `lazy`, the fit waits for the first request that is found to be valid.
+    """
     from recbench.data.columns import split_columns
     from recbench.data.side_tables import read_titles
 
@@ -113,12 +119,10 @@ def fit(
     )
     if titles is not None:
         ratings = ratings.replace(titles=read_titles(titles, ratings.item_ids))
-    notice(summary(ratings))
-    with using_threads(threads), watch_phases(say_compiling()):
-        try:
-            return Recommender(built, ratings, seed, split_columns(columns), plugins)
-        except Skip as skip:
-            raise UsageError(f"{built} {skip}.") from None
+    recommender = Recommender(built, ratings, seed, split_columns(columns), plugins, threads)
+    if not lazy:
+        _ = recommender.model
+    return recommender
 
 
 def _starting_point(data: Any) -> tuple[Experiment, Path | None]:

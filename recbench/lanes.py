@@ -14,15 +14,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from recbench.arrays import Array
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)
+_intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 def padded(values: Array) -> Array:
@@ -68,7 +69,7 @@ def _widened(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, WIDTH)(None))
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + WIDTH]`."""
 
@@ -78,7 +79,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return _LANES(matrix, row, column), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """`matrix[row, column : column + WIDTH] = value`."""
 
@@ -89,7 +90,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(matrix, row, column, value), generate
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Start fetching lanes that will be loaded soon."""
 
@@ -102,7 +103,7 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return types.void(matrix, row, column), generate
 
 
-@intrinsic
+@_intrinsic
 def full(_: Any, number: Any) -> Any:
     """`number` in every lane."""
 
@@ -112,7 +113,7 @@ def full(_: Any, number: Any) -> Any:
     return _LANES(number), generate
 
 
-@intrinsic
+@_intrinsic
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes."""
 
@@ -129,7 +130,7 @@ def total(_: Any, lanes: Any) -> Any:
 def _binary(instruction: Callable[[Any, Any, Any], Any]) -> Any:
     """An operation on two values, either of which may be a number."""
 
-    @intrinsic
+    @_intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             pairs = zip(signature.args, arguments, strict=True)

@@ -68,7 +68,7 @@ class Published(recbench.Dataset):
         from platformdirs import user_cache_path
 
         cache = user_cache_path("recbench")
-        for root in filter(None, (os.environ.get("RECBENCH_DATA"), cache)):
+        for root in filter(None, (os.environ.get("RECBENCH_DATA"), str(cache))):
             for name in filter(None, (self.name, self.card.folder)):
                 folder = Path(root, name).expanduser()
                 if all((folder / file).is_file() for file in self.card.needed):

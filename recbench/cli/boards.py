@@ -56,7 +56,7 @@ def compare(format_: str, **options: Any) -> None:
 @format_option
 def report(folders: tuple[str, ...], format_: str) -> None:
     """Render saved results; several get mean ranks."""
-    from recbench.reports import render
+    from recbench.reports.formats import render
     from recbench.results.leaderboard import Leaderboard
 
     click.echo(render([Leaderboard.read(folder) for folder in folders], format_), nl=False)

@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 
 import click
 
+from recbench.reports import FORMATS
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 format_option = click.option(
     "--format",
     "format_",
-    type=click.Choice(["table", "json", "csv", "markdown", "latex", "html", "svg"], False),
+    type=click.Choice(FORMATS, False),
     default="table",
     metavar="FORMAT",
     help="table (default), json, csv, markdown, latex, html or svg.",

@@ -24,7 +24,7 @@ def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
     from recbench import api
 
     with _running_a_model():
-        frame = api.fit(**given(options)).predict(pairs, uncertainty=uncertainty)
+        frame = api.fit(**given(options), lazy=True).predict(pairs, uncertainty=uncertainty)
     _print_csv(frame)
 
 
@@ -60,7 +60,7 @@ def recommend(
     if bool(users) + (history is not None) + (group is not None) > 1:
         raise UsageError("Give only one of --user, --history and --group.")
     with _running_a_model():
-        recommender = api.fit(**given(options))
+        recommender = api.fit(**given(options), lazy=True)
         if group is not None:
             frame = recommender.recommend_group(filter(None, group.split(",")), aggregator, n)
         else:

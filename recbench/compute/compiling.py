@@ -25,7 +25,7 @@ def kernel(function: F) -> F:
 def _report_compilation() -> None:
     from numba.core import event
 
-    class Reporter(event.Listener):
+    class Reporter(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
             phases.enter("compiling")
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from recbench.arrays import Array
 from recbench.contracts.component import Component
@@ -19,12 +20,12 @@ class Outcome:
     units: Array
     n_units: int
 
-    def totals(self, values: Array) -> Array:
+    def totals(self, values: ArrayLike) -> Array:
         """Each unit's sum of `values` and its number of rows: every row counts the same."""
         sums = np.bincount(self.units, values, self.n_units)
         return np.column_stack([sums, np.bincount(self.units, minlength=self.n_units)])
 
-    def means(self, values: Array) -> Array:
+    def means(self, values: ArrayLike) -> Array:
         """Each unit's mean of `values`, beside a 1 if it has rows: every unit counts the same."""
         totals = self.totals(values)
         return np.asarray(totals / np.maximum(totals[:, 1:], 1))
@@ -66,7 +67,7 @@ class Metric(Component):
     tasks: ClassVar[tuple[str, ...]] = ("rating", "group")
     higher_is_better: ClassVar[bool] = False
 
-    def statistics(self, outcome: Predictions) -> Array | None:
+    def statistics(self, outcome: Any) -> Array | None:
         """A units × columns array whose column sums `reduce` turns into the figure."""
         return None
 
@@ -74,7 +75,7 @@ class Metric(Component):
         """The figure for sums that lie along the last axis. By default, first over second."""
         return np.asarray(totals[..., 0] / totals[..., 1])
 
-    def score(self, outcome: Predictions) -> float:
+    def score(self, outcome: Any) -> float:
         """The figure of a metric without `statistics`. Such a metric has no interval."""
         raise NotImplementedError(f"{self.name} must define statistics or score")
 
@@ -86,16 +87,10 @@ class Metric(Component):
 class RankingMetric(Metric):
     """Scores `Lists`, which reach it already cut to `k` items."""
 
-    tasks = ("top-n", "group")
+    tasks: ClassVar[tuple[str, ...]] = ("top-n", "group")
     higher_is_better = True
 
     k: int = param(10, ge=1, le=10_000, help="Length of the list.")
-
-    def statistics(self, outcome: Lists) -> Array | None:  # type: ignore[override]
-        return None
-
-    def score(self, outcome: Lists) -> float:  # type: ignore[override]
-        raise NotImplementedError(f"{self.name} must define statistics or score")
 
     @property
     def label(self) -> str:

@@ -29,7 +29,7 @@ def codes_of(wanted: Iterable[object], ids: Array) -> Array:
 
 
 def encode(column: pa.ChunkedArray) -> tuple[Array, Array]:
-    """A code for each row (-1 where it is empty), and the distinct values in order of appearance."""
+    """Each row's code (-1 where it is empty), and the distinct values in order of appearance."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_floating(column.type):  # whole numbers turn into these beside a missing value

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import charset_normalizer
 import pyarrow as pa
@@ -99,9 +99,9 @@ def _quotes(delimiter: str) -> bool:
     return delimiter != _UNIT
 
 
-def _reader(data: bytes, delimiter: str, *, strict: bool = False) -> "csv.Reader":
+def _reader(data: bytes, delimiter: str, *, strict: bool = False) -> Any:
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="")
-    quoting = csv.QUOTE_MINIMAL if _quotes(delimiter) else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if _quotes(delimiter) else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict)
 
 

@@ -116,7 +116,7 @@ def _from_frame(source: Any) -> Table:
         raise UsageError(f"Expected a name, a path or a DataFrame, not {source!r:.60}.") from error
     frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame)
     columns = []
-    for _, column in frame.items():
+    for column in (frame.iloc[:, index] for index in range(frame.shape[1])):
         typed = column.astype("string") if column.dtype == object else column
         columns.append(pa.chunked_array([pa.array(typed, from_pandas=True)]))
     named = any(isinstance(name, str) for name in frame.columns)

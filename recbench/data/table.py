@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, SupportsInt
 
 import pyarrow as pa
 
@@ -20,5 +20,5 @@ class Table:
     rows_above: int = 0
     """Rows with text in them that came before the table."""
 
-    def refuse(self, row: int, problem: str) -> NoReturn:
+    def refuse(self, row: SupportsInt, problem: str) -> NoReturn:
         raise UsageError(f"{self.source}, {self.place(int(row))}: {problem}")

@@ -1,5 +1,6 @@
 """The hooks through which a package offers its components."""
 
+# mypy: disable-error-code=empty-body
 from __future__ import annotations
 
 from collections.abc import Iterable

@@ -1,34 +1,3 @@
 """Leaderboards as text, data and pages."""
 
-import json
-from collections.abc import Sequence
-
-from recbench.messages import UsageError, suggestion
-from recbench.reports import html, text
-from recbench.reports.grid import board_grid
-from recbench.reports.ranks import rank_grid, rank_records
-from recbench.results.leaderboard import Leaderboard
-
-_GRID_FORMATS = {"table": text.terminal, "markdown": text.markdown, "latex": text.latex}
-
-
-def render(boards: Sequence[Leaderboard], format: str) -> str:
-    """One board, or several side by side with mean ranks."""
-    single = boards[0] if len(boards) == 1 else None
-    if format in _GRID_FORMATS:
-        return _GRID_FORMATS[format](board_grid(single) if single else rank_grid(boards))
-    if format == "csv":
-        records = single.records() if single else rank_records(boards)
-        return text.csv([(name, [r[name] for r in records]) for name in next(iter(records), {})])
-    if format == "json":
-        many = {"format": boards[0].format, "boards": [board.to_dict() for board in boards]}
-        content = single.to_dict() if single else {**many, "ranks": rank_records(boards)}
-        return json.dumps(content, indent=1, allow_nan=False) + "\n"
-    if format == "html":
-        return html.page(boards)
-    if format == "svg" and single:
-        return html.chart(single)
-    known = [*_GRID_FORMATS, "csv", "json", "html"]
-    raise UsageError(
-        f"Cannot render this as {format!r}.{suggestion(format, known, 'Use table or html.')}"
-    )
+FORMATS = ("table", "json", "csv", "markdown", "latex", "html", "svg")

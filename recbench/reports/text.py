@@ -1,4 +1,4 @@
-"""Grids for the terminal, Markdown and LaTeX, and columns as CSV. Users' text stays text in each."""
+"""The terminal, Markdown, LaTeX and CSV. Users' text stays text in each."""
 
 import csv as csv_module
 import io

@@ -131,7 +131,7 @@ class Leaderboard:
 
     def render(self, format: str = "table") -> str:
         """The board as table, json, csv, markdown, latex, html or svg."""
-        from recbench.reports import render
+        from recbench.reports.formats import render
 
         return render([self], format)
 

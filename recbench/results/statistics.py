@@ -62,7 +62,7 @@ class Bootstrap:
         errors = np.nanstd(replicates[left] - replicates[right], axis=1) * self._correction
         freedom = 1 / (1 / (self.size - 1) + 1 / RESAMPLES)  # the errors are estimates twice over
         raw = 2 * special.stdtr(freedom, -gaps / (errors + 1e-12))
-        return holm(raw)[left == 0]
+        return np.asarray(holm(raw)[left == 0])
 
     @property
     def _correction(self) -> float:

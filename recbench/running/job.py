@@ -49,7 +49,7 @@ class Job:
             # Entered anew, since the warm-up has loaded the libraries that the model needs.
             with using_threads(self.threads), phase("running"):
                 winner = self._tuned(fold) if self.trials else None
-                return self._run(winner or self.model, fold, winner and str(winner))
+                return self._run(winner or self.model, fold, str(winner) if winner else None)
         except Skip as skip:
             return Result("skipped", explain(skip))
         except (Exception, SystemExit) as error:

@@ -17,8 +17,8 @@ from recbench.registry.registry import Registry
 from recbench.running.experiment import Experiment
 from recbench.running.folds import Folds, cut, split
 from recbench.running.seeds import generator
-from recbench.tasks import TASKS, Task
-from recbench.tasks.base import Survey
+from recbench.tasks import TASKS
+from recbench.tasks.base import Survey, Task
 
 C = TypeVar("C", bound=Component)
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from recbench.arrays import Array, Sparse
+from recbench.compute.phases import watch_phases
+from recbench.compute.resources import using_threads
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.model import Model
+from recbench.data.loading import summary
 from recbench.data.ratings import Pairs, Ratings
-from recbench.messages import UsageError, count, notice, suggestion
+from recbench.messages import Skip, UsageError, count, notice, say_compiling, suggestion
 from recbench.registry.registry import Registry
 from recbench.running.seeds import generator
 from recbench.tasks import outputs
@@ -33,8 +37,9 @@ class Recommender:
         seed: int = 0,
         columns: Sequence[str] = (),
         plugins: Sequence[object] = (),
+        threads: int | None = None,
     ) -> None:
-        self.ratings = ratings
+        self.ratings, self._unfitted, self._threads = ratings, model, threads
         self._seed, self._columns, self._plugins = seed, columns, plugins
         # The last code on each side is a spare without rows, which stands for any unknown id.
         self._train = ratings.replace(
@@ -43,13 +48,25 @@ class Recommender:
             titles=None if ratings.titles is None else np.append(ratings.titles, ""),
             folds=None,
         )
-        self.model = model.fitted(self._train, generator(seed, "fit"))
         self._scale = outputs.rating_scale(model, ratings)
         self._ties = Ties.draw(self._train.n_users, self._train.n_items, generator(seed, "ties"))
         self._seen = pattern(self._train)
 
+    @cached_property
+    def model(self) -> Model:
+        """Fitted on first use, so that a mistake in a request is told before the wait."""
+        return self._fitted(self._train)
+
+    def _fitted(self, train: Ratings) -> Model:
+        notice(summary(self.ratings))
+        with using_threads(self._threads), watch_phases(say_compiling()):
+            try:
+                return self._unfitted.fitted(train, generator(self._seed, "fit"))
+            except Skip as skip:
+                raise UsageError(f"{self._unfitted} {skip}.") from None
+
     def __repr__(self) -> str:
-        return f"<Recommender: {self.model} on {self.ratings.name}>"
+        return f"<Recommender: {self._unfitted} on {self.ratings.name}>"
 
     def predict(self, pairs: object, *, uncertainty: bool = False) -> pd.DataFrame:
         """user, item, prediction and perhaps deviation, for the pairs of a file or DataFrame."""
@@ -57,8 +74,8 @@ class Recommender:
 
         from recbench.data.side_tables import read_pairs
 
-        if uncertainty:
-            require_deviation(self.model)
+        if uncertainty and not self._unfitted.can("deviation"):
+            raise UsageError(f"{self._unfitted.name} gives no uncertainty. Use bpmf, which does.")
         asked = read_pairs(pairs, self._columns)
         users = self._codes_or_spare(asked.user_ids, self.ratings.user_ids, "user")
         items = self._codes_or_spare(asked.item_ids, self.ratings.item_ids, "item")
@@ -125,8 +142,8 @@ class Recommender:
     def _for_newcomer(self, history: object, n: int) -> tuple[Array, Array]:
         items, values = self._read_history(history)
         train, spare = self._train, np.array([self.ratings.n_users])
-        if self.model.can("history_scores"):
-            values = values if self.model.output == "rating" else np.ones_like(values)
+        if self._unfitted.can("history_scores"):
+            values = values if self._unfitted.output == "rating" else np.ones_like(values)
             scores = outputs.checked(self.model.history_scores(items, values), (train.n_items,))[
                 None
             ]
@@ -138,8 +155,7 @@ class Recommender:
                 values=np.append(train.values, values),
                 times=None if train.times is None or now is None else np.append(train.times, now),
             )
-            refitted = self.model.fitted(joined, generator(self._seed, "fit"))
-            scores = outputs.scores(refitted, spare, train.n_items)
+            scores = outputs.scores(self._fitted(joined), spare, train.n_items)
         best = self._ties.best(scores, _one_row(items, train.n_items), spare, n + 1)
         return best, np.take_along_axis(scores, best, axis=1)
 
@@ -156,7 +172,7 @@ class Recommender:
             raise UsageError(f"{self.ratings.name} has none of the history's items{example}.")
         if unknown:
             notice(
-                f"Left {count(len(unknown), 'unknown item')} out of the history, such as {unknown[0]!r}."
+                f"The history has {count(len(unknown), 'unknown item')}, such as {unknown[0]!r}."
             )
         values = np.nan_to_num(values[items >= 0], nan=self.ratings.scale[1])
         if (clipped := outputs.clipped(values, self._scale)).tolist() != values.tolist():
@@ -188,11 +204,6 @@ class Recommender:
                 f"{str(unknown[0])!r}. Those pairs get the model's prediction for a new {noun}."
             )
         return np.where(codes < 0, len(ids), codes)
-
-
-def require_deviation(model: Model) -> None:
-    if not model.can("deviation"):
-        raise UsageError(f"{model.name} gives no uncertainty. Use a model that does, such as bpmf.")
 
 
 def _check_length(n: int) -> None:

@@ -59,9 +59,9 @@ def measure(metric: Metric, answers: Answers) -> Score | None:
 
 
 def _score(metric: Metric, outcome: Predictions | Lists) -> Score:
-    statistics = metric.statistics(outcome)  # type: ignore[arg-type]
+    statistics = metric.statistics(outcome)
     if statistics is None:
-        return Score(float(metric.score(outcome)), None)  # type: ignore[arg-type]
+        return Score(float(metric.score(outcome)), None)
     statistics = np.asarray(statistics, np.float64)
     return Score(float(metric.reduce(statistics.sum(axis=0))), statistics)
 

@@ -1,6 +1,7 @@
 """Rank, for each user, every item that they have no training row for."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from recbench.tasks.ranking import Ties, best_items, judged
 
 class TopNTask(Task):
     name = "top-n"
-    options = ("relevant",)
-    default_metrics = ("ndcg@10", "recall@10", "coverage@10")
-    default_models = (
+    options: ClassVar[tuple[str, ...]] = ("relevant",)
+    default_metrics: ClassVar[tuple[str, ...]] = ("ndcg@10", "recall@10", "coverage@10")
+    default_models: ClassVar[tuple[str, ...]] = (
         "popular",
         "ease",
         "bpr",

@@ -1,6 +1,8 @@
 """What must hold for every model."""
 
 import pickle
+from collections.abc import Callable
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -75,7 +77,7 @@ def _codes(pairs: Pairs) -> np.ndarray:
     return np.stack([pairs.users, pairs.items])
 
 
-CHECKS = [
+CHECKS: list[Callable[[Any, Example], None]] = [
     same_seed_same_result,
     second_fit_starts_afresh,
     output_is_finite,

@@ -29,7 +29,9 @@ def test_the_pmf_kernel_equals_a_numpy_twin(seed):
     rows = random_ratings(seed).standardised()[0]
     weights = rng(seed).uniform(0.5, 1.5, len(rows)).astype(np.float32)
     state, (P, Q, bu, bi) = start(seed, rows)
-    sgd_kernels.pmf_epoch(*state, rows.users, rows.items, rows.values, weights, RATE, RATE, PENALTY)
+    sgd_kernels.pmf_epoch(
+        *state, rows.users, rows.items, rows.values, weights, RATE, RATE, PENALTY, (0, 0)
+    )
     for u, i, r, step in zip(rows.users, rows.items, rows.values, RATE * weights, strict=True):
         e = r - bu[u] - bi[i] - P[u] @ Q[i]
         bu[u] += step * (e - PENALTY * bu[u])
@@ -51,7 +53,15 @@ def test_a_small_step_lowers_that_ratings_term(seed):
         return (1 - bu[0] - bi[0] - P[0] @ Q[0]) ** 2 + PENALTY * size
 
     sgd_kernels.pmf_epoch(
-        *state, row.users, row.items, row.values, np.ones(1, "f"), RATE / 5, RATE / 5, PENALTY
+        *state,
+        row.users,
+        row.items,
+        row.values,
+        np.ones(1, "f"),
+        RATE / 5,
+        RATE / 5,
+        PENALTY,
+        (0, 0),
     )
     assert term(*state) < term(*before)
 

@@ -113,7 +113,8 @@ def test_wrappers_take_each_other_and_learners_without_weights(learner):
 @given(seeds)
 def test_xgboost_leaves_and_gains_follow_the_corrected_equations(seed):
     X, y = problem(seed)
-    spec = "xgboost(1, depth=1, learning_rate=1, regularization=7, row_share=1, column_share=1, validation=0)"
+    spec = "xgboost(1, depth=1, learning_rate=1, regularization=7, "
+    spec += "row_share=1, column_share=1, validation=0)"
     tree = json.loads(
         regressor(spec).fit(X, y).booster_.get_dump(with_stats=True, dump_format="json")[0]
     )

@@ -74,5 +74,5 @@ def test_two_plugins_with_one_name_are_both_named():
 
 def test_a_missing_package_says_what_to_install():
     needy = type("Needy", (Model,), {"requires": {"no_such_module": "pip install it"}})
-    with pytest.raises(UsageError, match="needs no_such_module. Install it with: pip install it"):
+    with pytest.raises(UsageError, match=r"needs no_such_module. Install it with: pip install it"):
         recbench.Registry([needy]).build(Model, "needy")

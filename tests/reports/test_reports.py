@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import recbench
-from recbench.reports import render
+from recbench.reports.formats import render
 from support import compare
 
 HOSTILE = "=<img src=x onerror=alert(1)>|[bold]*a*_b_\\input{c}&%\x1b[2J"

@@ -25,7 +25,7 @@ def test_a_list_holds_every_unseen_item_and_nothing_else(frame, model):
 
 
 def test_a_mistyped_user_is_an_error_that_names_it(frame):
-    with pytest.raises(recbench.UsageError, match="no user 'uu12'. Did you mean 'u12'"):
+    with pytest.raises(recbench.UsageError, match=r"no user 'uu12'. Did you mean 'u12'"):
         recbench.fit(frame, "popular").recommend(["u1", "uu12"])
 
 

@@ -9,7 +9,7 @@ from recbench import Array, Scale, param
 
 
 class Fairness(recbench.Aggregator):
-    """The members take turns to add their best item left. The score shown is the members' mean."""
+    """The members take turns to add their best item left. The score shown is their mean."""
 
     def select(self, scores: Array, scale: Scale, n: int) -> tuple[Array, Array]:
         left, chosen = scores.astype(np.float64), np.empty(n, int)
@@ -20,7 +20,7 @@ class Fairness(recbench.Aggregator):
 
 
 class Gfar(recbench.Aggregator):
-    """Adds the item that most raises the members' summed chances of liking something on the list.
+    """Adds the item that most raises the members' summed chances of liking a listed item.
 
     Kaya, Bridge and Tintarev 2020. A member's chance p of liking an item is its Borda score within
     their own best `depth`, normalised to sum to 1. An item's gain is Σ p · Π(1 − p of those chosen).

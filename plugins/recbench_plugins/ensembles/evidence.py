@@ -74,8 +74,8 @@ def _profiles(train: Ratings, histograms: bool) -> Array:
     ]
     # Who rated what: how well known, and how well liked, the user's items are.
     others = np.bincount(train.items, values - values.mean(), train.n_items)
-    others /= train.item_counts + DAMPING
-    columns += [damped(side[train.items]) for side in (np.log1p(train.item_counts), others)]
+    liking = others / (train.item_counts + DAMPING)
+    columns += [damped(side[train.items]) for side in (np.log1p(train.item_counts), liking)]
     if histograms:
         low, high = train.scale
         bins = np.rint((values - low) / (high - low or 1) * (BINS - 1))

@@ -33,7 +33,7 @@ def on_similar_items(
     for item in range(first, size, step):
         if asked[item] == asked[item + 1]:
             continue
-        touched = 0
+        touched = np.int64(0)
         for n in range(item_starts[item], item_starts[item + 1]):
             taste = item_values[n, 0]
             touched += np.int64(starts[raters[n] + 1] - starts[raters[n]])
@@ -94,7 +94,7 @@ def _summarise(
 
 @kernel
 def fading_sums(starts: Array, times: Array, errors: Array, values: Array, scales: Array) -> Array:
-    """For each row, direction and scale: Σw and Σw·error from that row outwards, w = e^(−gap/scale)."""
+    """For each row, direction and scale: Σw and Σw·error from there on, w = e^(−gap/scale)."""
     sums = np.empty((len(times), 2, len(scales), 2), np.float32)
     for owner in range(len(starts) - 1):
         count = starts[owner + 1] - starts[owner]
@@ -129,7 +129,7 @@ def around_in_time(
     owners: Array,
     moments: Array,
 ) -> Array:
-    """Each scale's mean error and weight; the rows just before and after; the place in the history."""
+    """Each scale's weight and mean error; the rows before and after; the place in the history."""
     extra = 2 * len(scales)
     output = np.zeros((len(owners), extra + 8), np.float32)
     for pair in range(len(owners)):

@@ -11,7 +11,14 @@ RESIDUAL, DIRECTION, PRODUCT = range(3)
 
 @kernel
 def improve(
-    first: int, step: int, X: Array, Y: Array, G: Array, starts: Array, columns: Array, c: float
+    first: int,
+    step: int,
+    X: Array,
+    Y: Array,
+    G: Array,
+    starts: Array,
+    columns: Array,
+    c: np.float32,
 ) -> None:
     """Move each row of X towards its solution, from where it stands."""
     width = X.shape[1]
@@ -46,7 +53,7 @@ def improve(
 
 @kernel
 def _multiply(
-    work: Array, Y: Array, G: Array, known: Array, weights: Array, c: float, pull: float
+    work: Array, Y: Array, G: Array, known: Array, weights: Array, c: np.float32, pull: np.float32
 ) -> None:
     """PRODUCT = (G + (c − 1) Σ yyᵀ) DIRECTION − pull Σ y."""
     for n in range(len(known)):

@@ -31,7 +31,7 @@ class Bpr(FactorModel):
         order = rng.permutation(len(train))
         users = np.repeat(np.arange(train.n_users, dtype=np.int32), train.user_counts)[order]
         liked = matrix.indices[order]
-        rates = np.float32([self.learning_rate, self.regularization])
+        rates = np.array([self.learning_rate, self.regularization], np.float32)
         for _ in range(self.epochs):
             others = rng.integers(train.n_items, size=len(train), dtype=np.int32)
             mark_known(matrix.indptr, matrix.indices, others, train.n_items)

@@ -9,7 +9,7 @@ from recbench import Array
 
 
 class Factors(NamedTuple):
-    """The output for a pair is `user_bias + item_bias + users · items`. Rows are padded to lanes."""
+    """A pair's output is `user_bias + item_bias + users · items`. Rows are padded to lanes."""
 
     users: Array
     items: Array

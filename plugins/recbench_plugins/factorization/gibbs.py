@@ -12,7 +12,7 @@ from recbench_plugins.factorization import gibbs_kernels as kernels
 STEADINESS = 10.0
 """The Gamma prior of a row's noise scale has this shape and rate: 20 ratings earn half trust."""
 PRIOR_SQUARES = 0.01
-"""Each precision's prior is worth one observation of this square: unneeded dimensions may vanish."""
+"""A precision's prior is one observation of this square: unneeded dimensions may vanish."""
 
 
 class Side:

@@ -89,7 +89,7 @@ def _solve_with_noise(A: Array, normal: Array, vectors: Array, row: int) -> None
 
 
 @kernel
-def _squared_error(G: Array, vectors: Array, row: int, size: int) -> float:
+def _squared_error(G: Array, vectors: Array, row: int, size: int) -> np.float32:
     """vᵀGv for v = (the vector, −1), from the upper triangle of G."""
     error = G[size, size]
     for a in range(size):
@@ -97,7 +97,7 @@ def _squared_error(G: Array, vectors: Array, row: int, size: int) -> float:
         for b in range(a + 1, size):
             above += G[a, b] * vectors[row, b]
         error += vectors[row, a] * (above + above + G[a, a] * vectors[row, a])
-    return max(error, np.float32(0))  # type: ignore[no-any-return]
+    return np.float32(max(error, 0))
 
 
 @kernel

@@ -24,6 +24,7 @@ class Pmf(SgdModel):
     tolerance: float = param(0.0, ge=0, help="Stop once the objective per row changes by less.")
 
     def descend(self, train: recbench.Ratings, rng: np.random.Generator) -> Iterator[Factors]:
+        from recbench.lanes import WIDTH
         from recbench_plugins.factorization.sgd_kernels import pmf_epoch
 
         factors = random_factors(train, self.factors, self.initial_deviation, rng)
@@ -32,12 +33,12 @@ class Pmf(SgdModel):
             if train.weights is None
             else train.weights / train.weights.mean()
         )
-        rates = np.float32(
-            [self.learning_rate, self.learning_rate * self.biases, self.regularization]
-        )
-        before = np.inf
+        rate = np.float32(self.learning_rate)
+        rates = rate, rate * self.biases, np.float32(self.regularization)
+        rows = train.users, train.items, train.values, weights
+        before, lanes = np.inf, (0,) * (factors.users.shape[1] // WIDTH)
         while True:
-            squares = pmf_epoch(*factors, train.users, train.items, train.values, weights, *rates)
+            squares = pmf_epoch(*factors, *rows, *rates, lanes)
             yield factors
             if self.tolerance:
                 objective = (squares + self.regularization * _penalty(factors, train)) / (

@@ -34,16 +34,21 @@ def pmf_epoch(
     items: Array,
     values: Array,
     weights: Array,
-    rate: float,
-    bias_rate: float,
-    penalty: float,
+    rate: np.float32,
+    bias_rate: np.float32,
+    penalty: np.float32,
+    lanes: tuple[int, ...],
 ) -> float:
-    """One step for each row, scaled by its weight if there are any. Returns Σe²."""
+    """One step for each row, scaled by its weight if there are any. Returns Σe².
+
+    `lanes` has an entry for each lane of a vector. A tuple's length is known to the compiler, which
+    then unrolls the inner loops.
+    """
     squares = 0.0
     for row in range(len(users)):
         u, i, soon = users[row], items[row], min(row + AHEAD, len(users) - 1)
         product = full(0)
-        for f in range(0, P.shape[1], WIDTH):
+        for f in range(0, len(lanes) * WIDTH, WIDTH):
             prefetch(P, users[soon], f)
             prefetch(Q, items[soon], f)
             product += load(P, u, f) * load(Q, i, f)
@@ -53,7 +58,7 @@ def pmf_epoch(
         bu[u] += weight * bias_rate * (error - penalty * bu[u])
         bi[i] += weight * bias_rate * (error - penalty * bi[i])
         step, decay = weight * rate * error, ONE - weight * rate * penalty
-        for f in range(0, P.shape[1], WIDTH):
+        for f in range(0, len(lanes) * WIDTH, WIDTH):
             p, q = load(P, u, f), load(Q, i, f)
             store(P, u, f, decay * p + step * q)
             store(Q, i, f, decay * q + step * p)
@@ -71,8 +76,8 @@ def svdpp_epoch(
     starts: Array,
     items: Array,
     values: Array,
-    rate: float,
-    penalty: float,
+    rate: np.float32,
+    penalty: np.float32,
 ) -> None:
     Z = np.empty((2, P.shape[1]), np.float32)  # Σy/√n as it moves, and as it was
     decay = ONE - rate * penalty
@@ -141,8 +146,8 @@ def bpr_epoch(
     users: Array,
     liked: Array,
     others: Array,
-    rate: float,
-    penalty: float,
+    rate: np.float32,
+    penalty: np.float32,
 ) -> None:
     decay = ONE - rate * penalty
     for row in range(len(users)):

@@ -32,7 +32,7 @@ class Svdpp(SgdModel):
         )
         starts = np.concatenate([[0], train.user_counts.cumsum()])
         items, values = train.items[order], train.values[order]
-        rates = np.float32([self.learning_rate, self.regularization])
+        rates = np.array([self.learning_rate, self.regularization], np.float32)
         whole = factors._replace(users=factors.users.copy())
         while True:
             svdpp_epoch(

@@ -1,1 +1,1 @@
-"""Second-level learners for `stack`. Each is a scikit-learn regressor, imported when it is built."""
+"""Learners for `stack`. Each builds a scikit-learn regressor, and imports it only then."""

@@ -21,7 +21,7 @@ class AdaBoostR2(Regressor):
     def learn(self, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> None:
         self.row_weights_ = weights / weights.sum(dtype=np.float64)
         self.members_: list[Any] = []
-        says = []
+        says: list[float] = []
         for _ in range(self.rounds):
             member = self._member(X, y, rng)
             errors = np.abs(member.predict(X) - y)

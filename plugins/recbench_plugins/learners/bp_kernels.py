@@ -81,7 +81,7 @@ def train(
     moments: Array,
     rates: Array,
     step: int,
-    penalty: float,
+    penalty: np.float32,
 ) -> None:
     """One epoch of Adam (Kingma and Ba 2015), from step number `step`."""
     G = np.empty_like(W)

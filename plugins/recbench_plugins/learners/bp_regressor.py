@@ -30,18 +30,9 @@ class BpRegressor(Regressor):
         steps = -(-len(y) // self.batch)
         rates = np.linspace(self.learning_rate, 0, self.epochs * steps, endpoint=False)
         for epoch in range(self.epochs):
-            kernels.train(
-                *(
-                    self.layers_,
-                    self.hidden,
-                    self._logistic,
-                    X,
-                    y,
-                    weights,
-                    rng.permutation(len(y)),
-                ),
-                *(self.batch, moments, rates, epoch * steps, np.float32(self.regularization)),
-            )
+            rows = X, y, weights, rng.permutation(len(y)), self.batch
+            adam = moments, rates, epoch * steps, np.float32(self.regularization)
+            kernels.train(self.layers_, self.hidden, self._logistic, *rows, *adam)
 
     def apply(self, X: Array) -> Array:
         return kernels.predict(self.layers_, self._logistic, X)

@@ -9,7 +9,7 @@ from recbench import Array, Lists
 class Coverage(recbench.RankingMetric):
     """The share of the catalogue that is on some list. It has no interval."""
 
-    def score(self, outcome: Lists) -> float:  # type: ignore[override]
+    def score(self, outcome: Lists) -> float:
         listed = np.bincount(outcome.items[outcome.items >= 0])
         return int(np.count_nonzero(listed)) / len(outcome.popularity)
 

@@ -35,7 +35,7 @@ def _add_row_product(left: Rows, row: int, right: Rows, sums: Array) -> None:
 def _reached(left: Rows, row: int, right: Rows, size: int) -> Array:
     """The columns that a row of the product can touch, with repeats; or all, if that is fewer."""
     middles = left[1][left[0][row] : left[0][row + 1]]
-    count = 0
+    count = np.int64(0)
     for middle in middles:
         count += np.int64(right[0][middle + 1] - right[0][middle])
     if count >= size:
@@ -59,7 +59,7 @@ def nearest(
     best: Array,
     weights: Array,
 ) -> None:
-    """Each row's largest values of (left × right) / (norms[0, row] norms[1, column] + shrinkage)."""
+    """Each row's largest of (left × right) / (norms[0, row] norms[1, column] + shrinkage)."""
     size = norms.shape[1]
     sums, found, values = (
         np.zeros(size, np.float32),

@@ -26,11 +26,6 @@ def nearest(
     return table
 
 
-def cosines(rows: Sparse, shrinkage: float, k: int) -> Sparse:
-    lengths = np.sqrt(np.diff(rows.indptr))
-    return nearest(rows, rows.T.tocsr(), (lengths, lengths), shrinkage, k)
-
-
 class ProductModel(recbench.Model):
     """Scores are a product of two sparse matrices, which a subclass's `fit` hands to `keep`."""
 
@@ -63,3 +58,15 @@ class ItemProductModel(ProductModel):
         return np.asarray(
             self.times_right(csr_array((values, items, [0, len(items)]), (1, self.width_)))[0]
         )
+
+
+class CosineModel(ProductModel):
+    shrinkage: float = param(5.0, ge=0, search=(0, 50), help="Added to the cosine's denominator.")
+    asymmetry: float = param(
+        0.5, ge=0, le=2, search=(0.3, 1), help="Power of the neighbour's count; 0.5 is the cosine."
+    )
+
+    def cosines(self, rows: Sparse) -> Sparse:
+        counts = np.maximum(np.diff(rows.indptr), 1)
+        norms = counts ** (1 - self.asymmetry), counts**self.asymmetry
+        return nearest(rows, rows.T.tocsr(), norms, self.shrinkage, self.neighbours)

@@ -110,7 +110,7 @@ class Predictor:
         self.trees = _fit_trees(_assembled(reduce(DataFrame.union, parts)), seed)
 
     def predict(self, pairs: DataFrame) -> DataFrame:
-        """The pairs with `als` and `prediction`. Where cold, these are the mean and the baseline."""
+        """The pairs with `als` and `prediction`: where cold, the mean and the baseline."""
         features = self.evidence.features(pairs).withColumn("cold", F.col("als").isNull())
         predicted = self.trees.transform(_assembled(features.fillna({"als": self.evidence.mean})))
         prediction = F.when(F.col("cold"), F.col("baseline")).otherwise(F.col("prediction"))

@@ -1,4 +1,4 @@
-"""Ratings as a Spark DataFrame. Only a file's first lines reach the driver, to decide its layout."""
+"""Ratings as a Spark DataFrame. Only the first lines reach the driver, to settle the layout."""
 
 from typing import Any
 

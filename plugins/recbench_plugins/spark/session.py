@@ -66,7 +66,7 @@ def session(master: str | None) -> Iterator[Any]:
         spark.stop()
 
 
-def first_cause(error: Exception) -> str:
+def first_cause(error: BaseException) -> str:
     """One line out of a Java stack trace."""
     lines = [line.strip(": ") for line in str(error).splitlines() if line.strip()]
     return next(

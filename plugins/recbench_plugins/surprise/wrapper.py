@@ -42,7 +42,7 @@ class Instance(SurpriseModel):
         return copy.deepcopy(self.instance)
 
     def spec(self, *, full: bool = False) -> recbench.Spec:
-        plain = bool | int | float | str | dict
+        plain = (int, float, str, dict)
         settings = {k: v for k, v in vars(self.instance).items() if full and isinstance(v, plain)}
         return recbench.Spec(f"surprise.{type(self.instance).__name__}", settings)
 
