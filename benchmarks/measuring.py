@@ -32,11 +32,12 @@ class Finished:
     output: str
 
 
-def run(command, environment=None, *, memory=True):
+def run(command, environment=None, *, memory=True, folder=None):
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(
             list(map(str, command)),
+            cwd=folder,
             stdout=output,
             stderr=errors,
             env=os.environ | (environment or {}),

@@ -19,7 +19,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 def id_text(raw: object) -> str:
     """An id as text, without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", str(raw).strip())
+    return unicodedata.normalize("NFC", str(raw).strip().replace("\xa0", " "))
 
 
 def codes_of(wanted: Iterable[object], ids: Array) -> Array:

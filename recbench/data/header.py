@@ -40,6 +40,8 @@ def find_start(rows: Sequence[Sequence[str]], names: Sequence[str] = ()) -> tupl
     """
     wanted = {plain(name) for name in names} - {""}
     for index, row in enumerate(rows):
+        if index and any(cell.strip().replace(".", "", 1).isdigit() for cell in row):
+            continue  # data, even if its ids are words such as `u` and `film`
         if len({role_of(cell) for cell in row} - {None}) >= 2:
             return index, True
         if len(wanted) >= 2 and wanted <= set(map(plain, row)):

@@ -13,6 +13,8 @@ from recbench.data.table import Table
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d.*[a-z]{3}.* \d{4}", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")
+_SERIAL_EPOCH = 25_569
+"""1 January 1970, as a spreadsheet counts days."""
 
 
 def looks_like_times(column: pa.ChunkedArray) -> bool:
@@ -28,6 +30,9 @@ def read_times(table: Table, index: int) -> Array:
     if looks_numeric(column):
         times = read_numbers(table, index, "time")
         latest = np.nanmax(times, initial=0)
+        dated = "date" in (table.names[index].lower() if table.names else "")
+        if dated and _SERIAL_EPOCH < np.nanmin(times, initial=np.inf) <= latest < 1e5:
+            return np.asarray((times - _SERIAL_EPOCH) * 86_400)
         # 10¹¹ seconds is the year 5138, so anything larger counts in smaller units.
         return np.asarray(times / next(u for u in (1, 1e3, 1e6, 1e9, 1e20) if latest / u < 1e11))
     for zone in (None, "UTC"):

@@ -59,6 +59,7 @@ SPELLINGS = {
     "utf-16": text("\t").encode("utf-16"),
     "byte-order mark": text().encode("utf-8-sig"),
     "decomposed accents": text().replace("é", "e\u0301", 1),
+    "no-break spaces": text().replace("NA,", "NA\xa0,", 1),
     "old mac": text().replace("\n", "\r"),
     "empty lines": text().replace("\n", "\n  \n\n"),
     "trailing separator": text(header="").replace("\n", ",\n"),
@@ -100,6 +101,16 @@ def test_a_dataframe_keeps_the_type_of_its_ids():
 )
 def test_columns_takes_names_or_roles(read, header, columns):
     assert rows_of(read(text(header=header), columns=columns))[0][:3] == ("007", "José", 2.5)
+
+
+def test_spreadsheet_day_numbers_are_dates(read):
+    assert read("user,item,date\na,b,45292.5\n").times == [
+        pd.Timestamp("2024-01-01 12:00").timestamp()
+    ]
+
+
+def test_ids_that_are_also_column_names_are_no_header(read):
+    assert len(read("a,b,1\nuser,film,2\nc,d,3\n")) == 3
 
 
 def test_the_latest_of_a_repeated_pair_is_kept(read):

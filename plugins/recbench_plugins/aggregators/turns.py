@@ -20,10 +20,10 @@ class Fairness(recbench.Aggregator):
 
 
 class Gfar(recbench.Aggregator):
-    """Adds the item that most raises the members' summed chances of liking a listed item.
+    """Adds the item that most raises the members' chances of liking a listed item.
 
     Kaya, Bridge and Tintarev 2020. A member's chance p of liking an item is its Borda score within
-    their own best `depth`, normalised to sum to 1. An item's gain is Σ p · Π(1 − p of those chosen).
+    their own best `depth`, normalised to sum to 1. An item gains Σ p · Π(1 − p of those chosen).
     """
 
     waives: ClassVar = {"follows_unanimity": "an item outside everyone's best has no chance"}

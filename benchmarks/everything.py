@@ -1,0 +1,130 @@
+"""Time every feature, through Python and the command line. It prints a Markdown table.
+
+    python benchmarks/everything.py [--shapes 100k,1m,...] [--only REGEX] [--record FILE]
+
+Each measurement runs in a process of its own, on one thread. A Python time leaves out imports,
+compilation and, unless the feature is a reader, reading; a command's time leaves out nothing.
+"""
+
+import argparse
+import gzip
+import json
+import logging
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import recbench
+from features import FEATURES
+from measuring import ONE_THREAD, RECBENCH, run, timed
+from recbench.compute.resources import using_threads
+
+SHAPES = {
+    "100k": "synthetic(100000)",
+    "1m": "synthetic(1000000)",
+    "10m": "synthetic(10000000)",
+    "thin": "synthetic(1500000, users=500000, items=5000)",
+    "full": "synthetic(1000000, users=10000, items=100)",
+    "long-ids": "synthetic(1000000)",
+}
+LARGE_LIMIT = 60
+"""Seconds at 1 M ratings, past which a feature is not tried on 10 M."""
+
+
+def write_files(shape, folder, wanted):
+    frame = recbench.load(SHAPES[shape]).to_frame().astype({"rating": int, "time": int})
+    if shape == "long-ids":
+        for side in ("user", "item"):
+            frame[side] = f"urn:example:catalogue:{side}:" + frame[side].str.zfill(40)
+    frame.to_parquet(folder / "r.parquet")
+    frame[["user", "item"]][:: len(frame) // 10_000].to_csv(folder / "pairs.csv", index=False)
+    frame.to_csv(folder / "r.csv", index=False)
+    text = (folder / "r.csv").read_bytes()
+    writers = {
+        "tsv": lambda: text.replace(b",", b"\t"),
+        "dat": lambda: text.replace(b",", b"::"),
+        "txt": lambda: text.replace(b",", b" "),
+        "csv.gz": lambda: gzip.compress(text, 1),
+    }
+    for suffix in (suffix for suffix in writers if f"read {suffix}" in wanted):
+        (folder / f"r.{suffix}").write_bytes(writers[suffix]())
+    if shape == "100k" and "read xlsx" in wanted:
+        frame.to_excel(folder / "r.xlsx", index=False)
+
+
+def in_python(name):
+    """Runs in the child process."""
+    logging.disable()
+    with using_threads(1):
+        call = FEATURES[name].prepare()
+        _, seconds = timed(call, repeats=2, budget=1.5)
+    print(seconds)
+
+
+def measure(name, folder):
+    """Seconds in Python, seconds for the command, and the larger peak of memory."""
+    words = FEATURES[name].command
+    command = words and run([*RECBENCH, *words], ONE_THREAD, folder=folder)
+    if command and FEATURES[name].prepare is None:  # the job has timed the Python calls itself
+        row = json.loads(command.output)["rows"][0]
+        if row["status"] != "ok":
+            return {"skipped": row["reason"]}
+        seconds = row["fit_seconds"] + row["predict_seconds"]
+        return {"python": seconds, "command": command.seconds, "megabytes": command.megabytes}
+    python = run(
+        [sys.executable, Path(__file__).resolve(), "--child", name], ONE_THREAD, folder=folder
+    )
+    megabytes = max(python.megabytes, command.megabytes if command else 0)
+    return {
+        "python": float(python.output),
+        "command": command and command.seconds,
+        "megabytes": megabytes,
+    }
+
+
+def cell(result):
+    if "python" not in result:
+        return "skipped" if "skipped" in result else "failed" if result else ""
+    command = f"{result['command']:.1f}" if result["command"] else "–"
+    return f"{result['python']:.3g} / {command} / {result['megabytes']:.0f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shapes", default=",".join(SHAPES))
+    parser.add_argument("--only", default="", help="features whose name matches")
+    parser.add_argument("--record", type=Path, help="JSON that keeps the results between runs")
+    parser.add_argument("--child", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.child:
+        return in_python(options.child)
+    results = (
+        json.loads(options.record.read_text()) if options.record and options.record.exists() else {}
+    )
+    names = [name for name in FEATURES if re.search(options.only, name)]
+    for shape in filter(None, options.shapes.split(",")):
+        with tempfile.TemporaryDirectory() as folder:
+            write_files(shape, Path(folder), names)
+            for name in names:
+                at_1m = results.setdefault(name, {}).get("1m", {}).get("python", 0)
+                if (shape == "10m" and at_1m > LARGE_LIMIT) or (
+                    name == "read xlsx" and shape != "100k"
+                ):
+                    continue
+                try:
+                    results[name][shape] = measure(name, folder)
+                except subprocess.SubprocessError as error:
+                    results[name][shape] = {"failed": str(error)}
+                print(shape, name, results[name][shape], file=sys.stderr, flush=True)
+                if options.record:
+                    options.record.write_text(json.dumps(results))
+    print(f"| Feature | {' | '.join(SHAPES)} |\n| --- |{' --: |' * len(SHAPES)}")
+    for name in (name for name in FEATURES if name in results):
+        print(f"| {name} | {' | '.join(cell(results[name].get(shape, {})) for shape in SHAPES)} |")
+    return None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""The figures that are no ratio to a peer: records, start-up, tuning, scale. It prints a table.
+
+python benchmarks/targets.py [NAME...]
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import recbench
+from measuring import RECBENCH, run, timed
+from recbench.results.statistics import Bootstrap
+
+TARGETS = {}
+RECORD = ["xgboost-bpmf", "xgboost-bpmf(times=false)", "bpmf"]
+
+
+def target(function):
+    TARGETS[function.__name__] = function
+    return function
+
+
+def compare(*words, memory=False):
+    done = run([*RECBENCH, "compare", *words, "--format=json"], memory=memory)
+    return done, {row["model"]: row for row in json.loads(done.output)["rows"]}
+
+
+def figures(data, models, **options):
+    board = recbench.compare(data, models, **options)
+    return ", ".join(f"`{row.model}` {row.metrics[board.metric]:.4f}" for row in board.rows)
+
+
+@target
+def start():
+    for word in ("--help", "list"):
+        yield (
+            f"`recbench {word}`",
+            f"{timed(lambda w=word: run([*RECBENCH, w], memory=False), 5)[1]:.2f} s",
+        )
+    yield "A bare `recbench compare`", f"{compare()[0].seconds:.0f} s"
+    rmse, users = recbench.Registry().build(recbench.Metric, "rmse"), np.ones((671, 2))
+
+    def statistics():
+        bootstrap = Bootstrap(np.ones(671, bool), np.random.default_rng(0))
+        draws = np.array([bootstrap.replicates(rmse, [users]) for _ in range(22)])
+        return list(map(bootstrap.interval, draws)), bootstrap.p_values(np.ones(11), draws[:11])
+
+    yield "Its intervals and tests, imports included", f"{timed(statistics, 1)[1]:.2f} s"
+
+
+@target
+def accuracy():
+    yield "RMSE, ml-100k u1", figures("ml-100k", RECORD, split="official(1)")
+    yield (
+        "RMSE, filmtrust, 5-fold",
+        figures("filmtrust", ["xgboost-bpmf", "bpmf"], split="kfold(5)"),
+    )
+    stacks = ["bagging-bp-pmf", "adaboost-bp-pmf", "adaboost-svm-pmf", "xgboost-pmf"]
+    yield "RMSE, ml-100k, 5-fold", figures("ml-100k", [*stacks, "fcm-pmf", "pmf"], split="kfold(5)")
+    yield "RMSE, ml-1m, 5-fold", figures("ml-1m", "pmf", split="kfold(5)")
+    yield (
+        "nDCG@10, ml-1m from 4 up, 10-core",
+        figures("ml-1m", None, task="top-n", min_rating=4, core=10),
+    )
+
+
+@target
+def surprise():
+    names = [name for name in recbench.Registry().offers["model"] if name.startswith("surprise")]
+    yield "RMSE, ml-100k, 5-fold", figures("ml-100k", names, split="kfold(5)")
+
+
+@target
+def shuffled():
+    ratings = recbench.load("ml-100k")
+    ratings = ratings.replace(values=np.random.default_rng(0).permutation(ratings.values))
+    models = ["xgboost-bpmf", "adaboost-bp-pmf", "bpmf", "svdpp", "pmf", "item-knn", "mean"]
+    yield "RMSE, ml-100k with its ratings shuffled", figures(ratings, models)
+
+
+@target
+def tuning():
+    plain, tuned = (
+        compare("ml-100k", "-msurprise-svd", f"--tune={n}")[1]["surprise-svd"] for n in (0, 30)
+    )
+    yield (
+        "`surprise-svd` on ml-100k, untuned and after 30 trials",
+        f"{plain['metrics']['rmse']:.4f}, {tuned['metrics']['rmse']:.4f}",
+    )
+    yield (
+        "30 trials of `pmf` on ml-100k",
+        f"{compare('ml-100k', '-mpmf', '--tune=30')[0].seconds:.1f} s",
+    )
+
+
+@target
+def groups():
+    aggregators = [f"--aggregator={name}" for name in recbench.Registry().offers["aggregator"]]
+    done, _ = compare("ml-1m", "-mease", "--task=group", *aggregators)
+    yield "1,208 groups of 5 on ml-1m, `ease`, ten aggregators", f"{done.seconds:.1f} s"
+
+
+@target
+def scale():
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "r.csv")
+        for rows in (1_000_000, 10_000_000):
+            frame = recbench.load(f"synthetic({rows})").to_frame()
+            frame.astype({"rating": int, "time": int}).to_csv(file, index=False)
+            del frame
+            done, _ = compare(file, "-mpmf", memory=True)
+            yield (
+                f"{rows:,} rows from CSV to a `pmf` result",
+                f"{done.seconds:.1f} s, {done.megabytes:.0f} MB",
+            )
+    done = run([*RECBENCH, "recommend", "synthetic(3000000, users=100000, items=50000)", "-mals"])
+    yield (
+        "Top 10 for 100,000 users × 50,000 items with `als`",
+        f"{done.seconds:.0f} s, {done.megabytes:.0f} MB",
+    )
+
+
+def pipeline(source):
+    with tempfile.TemporaryDirectory() as out:
+        call = [*RECBENCH, "spark", source, "--out", out, "--format=json"]
+        done = run(call, {"SPARK_DRIVER_MEMORY": "1g"}, memory=False)
+    errors = (
+        f"{row['model']} {row['metrics']['rmse']:.4f}" for row in json.loads(done.output)["rows"]
+    )
+    return f"RMSE {', '.join(errors)}; {done.seconds:.0f} s"
+
+
+@target
+def spark():
+    for name in ("ml-1m", "filmtrust", "camra2011"):
+        yield f"`recbench spark {name}`", pipeline(name)
+
+
+@target
+def spark_scale():
+    for rows in (10_000_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "r.parquet")
+            recbench.load(f"synthetic({rows})").to_frame().to_parquet(file, row_group_size=500_000)
+            yield f"`recbench spark` on {rows:,} synthetic rows, 1 GB driver", pipeline(file)
+
+
+if __name__ == "__main__":
+    print("| What | Measured |\n| --- | --- |")
+    for name in sys.argv[1:] or TARGETS:
+        for what, measured in TARGETS[name]():
+            print(f"| {what} | {measured} |", flush=True)
