@@ -6,7 +6,7 @@ from typing import Any
 from recbench.reports.axes import Axis
 from recbench.reports.grid import TIE, board_grid, command, figure, title
 from recbench.reports.ranks import rank_grid
-from recbench.results.leaderboard import Leaderboard
+from recbench.results.leaderboard import Leaderboard, Row
 
 
 def page(boards: Sequence[Leaderboard]) -> str:
@@ -23,6 +23,14 @@ def chart(board: Leaderboard) -> str:
     return str(_macros("charts.html").intervals(board)).lstrip()
 
 
+def charted(board: Leaderboard) -> list[Row]:
+    """The ranked rows, less any few that lie so far behind that they would squash the rest."""
+    figures = [row.metrics[board.metric] or 0 for row in board.ranked]
+    gaps = [abs(value - figures[0]) for value in figures]
+    reach = 2 * gaps[len(gaps) * 3 // 4] if len(gaps) > 4 else 0
+    return [row for row, gap in zip(board.ranked, gaps, strict=True) if gap <= reach or not reach]
+
+
 def _macros(template: str = "page.html") -> Any:
     import jinja2
 
@@ -33,6 +41,6 @@ def _macros(template: str = "page.html") -> Any:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    helpers = (Axis, board_grid, command, figure, title)
+    helpers = (Axis, board_grid, charted, command, figure, title)
     environment.globals.update({helper.__name__: helper for helper in helpers}, TIE=TIE)
     return environment.get_template(template).module

@@ -55,7 +55,7 @@ def rank_grid(boards: Sequence[Leaderboard]) -> Grid:
 def _headings(boards: Sequence[Leaderboard]) -> list[str]:
     """The dataset and metric, and as much more as tells the boards apart."""
     names = [f"{board.dataset.name} {board.metric}" for board in boards]
-    splits = [board.experiment.get("split", "test") for board in boards]
+    splits = [board.experiment.get("split", "test").partition("(")[0] for board in boards]
     for details in (splits, range(1, len(boards) + 1)):
         names = [
             f"{n} {d}" if names.count(n) > 1 else n for n, d in zip(names, details, strict=True)

@@ -51,6 +51,14 @@ def test_a_learner_fits_a_curve_and_ignores_rows_of_weight_zero(spec):
     assert model.score(X[3000:], y[3000:]) > 0.8
 
 
+def test_xgboost_does_not_trust_what_it_finds_in_noise():
+    fits = [
+        regressor("xgboost", seed).fit(problem(seed, 2000)[0], rng(99 - seed).normal(size=2000))
+        for seed in range(8)
+    ]
+    assert np.median([fit.trust_ for fit in fits]) == 0
+
+
 def test_svm_equals_liblinear_on_its_map():
     X, y = problem(0)
     ours = regressor("svm(cost=1, epsilon=0.2, landmarks=30)").fit(X, y)

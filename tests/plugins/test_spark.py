@@ -1,5 +1,6 @@
 import json
 import os
+import time
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,9 @@ def spark():
     if reason := missing():
         pytest.skip(reason)
     with session("local-cluster[2,1,2048]") as running:
-        running.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
-        while len(tasks_done(running)) < 2:
-            running.range(4, numPartitions=4).count()
+        deadline = time.monotonic() + 120
+        while len(tasks_done(running)) < 2 and time.monotonic() < deadline:
+            time.sleep(0.5)
         yield running
 
 

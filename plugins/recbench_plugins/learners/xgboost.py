@@ -11,8 +11,8 @@ from recbench import param
 class Xgboost(recbench.Learner):
     """Gradient-boosted trees, from the xgboost library.
 
-    Chen and Guestrin 2016. It keeps only the trees that help on a slice of the rows, which is none
-    where there is nothing to learn.
+    Chen and Guestrin 2016. It stops adding trees when they no longer help on a slice of the rows.
+    Where the gain on that slice may be chance, it shrinks its output towards 0.
     """
 
     rounds: int = param(500, ge=1, help="Most trees.")

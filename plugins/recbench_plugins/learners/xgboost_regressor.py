@@ -34,6 +34,7 @@ class XgboostRegressor(Regressor):
         train = xgboost.QuantileDMatrix(
             X[~held], y[~held], weight=weights[~held], max_bin=BINS, nthread=1
         )
+        self.trust_ = 1.0
         if not weights[held].any():
             self.booster_ = xgboost.train(options, train, self.rounds)
             return
@@ -47,6 +48,14 @@ class XgboostRegressor(Regressor):
             callbacks=[stop],
             verbose_eval=False,
         )
+        gains = weights[held] * (y[held] ** 2 - (y[held] - self.apply(X[held])) ** 2)
+        self.trust_ = _trust(gains.astype(np.float64))
 
     def apply(self, X: Array) -> Array:
-        return np.asarray(self.booster_.inplace_predict(X))
+        return self.trust_ * np.asarray(self.booster_.inplace_predict(X))
+
+
+def _trust(gains: Array) -> float:
+    """0 up to a gain of one standard error, which early stopping finds in noise; 1 from three."""
+    errors = gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-12)
+    return float(np.clip((errors - 1) / 2, 0, 1))
