@@ -106,6 +106,8 @@ def with_test(train: Ratings, test: Ratings) -> Ratings:
 
 def _extend(ids: Array, others: Array) -> tuple[Array, Array]:
     """The codes of `others`, and `ids` with the new ones among them added."""
+    if ids.dtype != others.dtype:
+        ids, others = (side.astype(str).astype(object) for side in (ids, others))
     codes = codes_of(others.tolist(), ids)
     new = codes < 0
     codes[new] = len(ids) + np.arange(new.sum())

@@ -67,6 +67,8 @@ class Run:
         return board
 
     def _restore(self, store: Store) -> None:
+        if not store.has_jobs and (lost := sorted(self.specs.keys() - self.models.keys())):
+            raise UsageError(f"Cannot resume: {lost[0]} has no saved jobs, and is not installed.")
         self.experiment = store.begin(self.experiment, self.plan.protocol, self.specs)
         for label, spec in self.specs.items():
             for fold in range(len(self.plan.folds)):

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import tomllib
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -26,7 +25,7 @@ EXPERIMENT, RESULTS, SCORES, PAGE = (
     "scores.parquet",
     "index.html",
 )
-_MANIFEST = "jobs/manifest.json"
+_MANIFEST, _ORIGINAL = "jobs/manifest.json", "jobs/original-experiment.toml"
 
 
 class Store:
@@ -72,19 +71,15 @@ class Store:
                 path = self.folder.resolve() / f"jobs/{name}.parquet"
                 files[f"jobs/{path.name}"] = _as_parquet(source)
                 experiment = replace(experiment, **{name: path})  # type: ignore[arg-type]
-        text = experiment.to_toml(self.folder)
-        if not self._describes(text):
-            files[EXPERIMENT] = text.encode()
+        files[EXPERIMENT] = experiment.to_toml(self.folder).encode()
+        if (own := self.folder / EXPERIMENT).exists() and not self.has_jobs:
+            files[_ORIGINAL] = own.read_bytes()  # the user wrote it, perhaps with comments
         self.write(files)
         return experiment
 
-    def _describes(self, text: str) -> bool:
-        """Whether the experiment file says the same already, so that its comments can stay."""
-        with suppress(OSError, ValueError):
-            return tomllib.loads((self.folder / EXPERIMENT).read_text("utf-8")) == tomllib.loads(
-                text
-            )
-        return False
+    @property
+    def has_jobs(self) -> bool:
+        return (self.folder / _MANIFEST).exists()
 
     def save(self, spec: str, label: str, fold: int, result: Result) -> None:
         values = [{name: score.value for name, score in row.items()} for row in result.scores]

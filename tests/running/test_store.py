@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import recbench
 from recbench import UsageError
-from support import ROOT, compare, figures
+from support import REGISTRY, ROOT, compare, figures
 
 
 def contents(folder):
@@ -38,6 +39,23 @@ def test_the_users_scores_add_up_to_the_board(frame, tmp_path):
     assert np.isin(scores.user, frame.user).all()
 
 
+def test_the_users_own_experiment_file_is_not_lost(tmp_path):
+    (tmp_path / "experiment.toml").write_text(text := '# mine\ndata = "synthetic(500)"\n')
+    compare(tmp_path / "experiment.toml", "mean", out=tmp_path)
+    assert text.encode() in contents(tmp_path).values()
+
+
+def test_resume_never_drops_a_row_that_it_cannot_run_again(file, tmp_path):
+    mine = type("Mine", (REGISTRY.find("model", "mean"),), {})
+    board = compare(file, mine, out=tmp_path / "out")
+    assert board.rows[0].metrics in [
+        r.metrics for r in compare(file, "bias", out=tmp_path / "out", resume=True).rows
+    ]
+    shutil.rmtree(tmp_path / "out/jobs")
+    with pytest.raises(UsageError, match="mine has no saved jobs"):
+        compare(file, "pmf", out=tmp_path / "out", resume=True)
+
+
 def test_resume_adds_a_model_to_an_old_board(file, tmp_path):
     first = compare(file, "bias", out=tmp_path / "out")
     resumed = compare(file, "pmf", out=tmp_path / "out", resume=True)
@@ -63,13 +81,11 @@ def test_earlier_results_are_never_overwritten(file, tmp_path, options, message)
     assert contents(tmp_path) == before
 
 
-@pytest.mark.skipif(
-    not shutil.os.path.exists("/dev/full"), reason="needs a device that is always full"
-)
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_a_full_disk_leaves_earlier_results_whole(file, tmp_path):
     board = compare(file, "mean", out=tmp_path / "out")
     (tmp_path / "out/index.html.part").symlink_to("/dev/full")
-    with pytest.raises(UsageError, match=shutil.os.strerror(errno.ENOSPC)):
+    with pytest.raises(UsageError, match=os.strerror(errno.ENOSPC)):
         compare(file, "bias", out=tmp_path / "out", resume=True)
     assert recbench.Leaderboard.read(tmp_path / "out") == board
     assert len(compare(out=tmp_path / "out", resume=True).rows) == 2
