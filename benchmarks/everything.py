@@ -31,6 +31,8 @@ SHAPES = {
 }
 LARGE_LIMIT = 60
 """Seconds at 1 M ratings, past which a feature is not tried on 10 M."""
+SEES_IDS = ("read", "peer", "predict", "recommend")
+"""Everything else works on integer codes, and is the same with long ids."""
 
 
 def write_files(shape, folder, wanted):
@@ -84,6 +86,14 @@ def measure(name, folder):
     }
 
 
+def applies(name, shape, results):
+    if name == "read xlsx":
+        return shape == "100k"
+    if shape == "10m":
+        return results.get("1m", {}).get("python", LARGE_LIMIT) < LARGE_LIMIT
+    return shape != "long-ids" or name.startswith(SEES_IDS)
+
+
 def cell(result):
     if "python" not in result:
         return "skipped" if "skipped" in result else "failed" if result else ""
@@ -108,10 +118,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             write_files(shape, Path(folder), names)
             for name in names:
-                at_1m = results.setdefault(name, {}).get("1m", {}).get("python", 0)
-                if (shape == "10m" and at_1m > LARGE_LIMIT) or (
-                    name == "read xlsx" and shape != "100k"
-                ):
+                if not applies(name, shape, results.setdefault(name, {})):
                     continue
                 try:
                     results[name][shape] = measure(name, folder)
