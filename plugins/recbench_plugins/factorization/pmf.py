@@ -28,11 +28,7 @@ class Pmf(SgdModel):
         from recbench_plugins.factorization.sgd_kernels import pmf_epoch
 
         factors = random_factors(train, self.factors, self.initial_deviation, rng)
-        weights = (
-            np.empty(0, np.float32)
-            if train.weights is None
-            else train.weights / train.weights.mean()
-        )
+        weights = None if train.weights is None else train.weights / train.weights.mean()
         rate = np.float32(self.learning_rate)
         rates = rate, rate * self.biases, np.float32(self.regularization)
         rows = train.users, train.items, train.values, weights

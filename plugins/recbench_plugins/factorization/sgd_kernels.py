@@ -33,7 +33,7 @@ def pmf_epoch(
     users: Array,
     items: Array,
     values: Array,
-    weights: Array,
+    weights: Array | None,
     rate: np.float32,
     bias_rate: np.float32,
     penalty: np.float32,
@@ -53,7 +53,7 @@ def pmf_epoch(
             prefetch(Q, items[soon], f)
             product += load(P, u, f) * load(Q, i, f)
         error = min(max(values[row] - bu[u] - bi[i] - total(product), -MAX_ERROR), MAX_ERROR)
-        weight = weights[row] if len(weights) else ONE
+        weight = ONE if weights is None else weights[row]
         squares += weight * error * error
         bu[u] += weight * bias_rate * (error - penalty * bu[u])
         bi[i] += weight * bias_rate * (error - penalty * bi[i])
