@@ -31,6 +31,8 @@ SHAPES = {
 }
 LARGE_LIMIT = 60
 """Seconds at 1 M ratings, past which a feature is not tried on 10 M."""
+PATIENCE = 120
+"""Seconds that a job may take, and ten times that on 10 M."""
 SEES_IDS = ("read", "peer", "predict", "recommend")
 """Everything else works on integer codes, and is the same with long ids."""
 
@@ -65,16 +67,18 @@ def in_python(name):
     print(seconds)
 
 
-def measure(name, folder):
+def measure(name, shape, folder):
     """Seconds in Python, seconds for the command, and the larger peak of memory."""
     words = FEATURES[name].command
-    command = words and run([*RECBENCH, *words], ONE_THREAD, folder=folder)
-    if command and FEATURES[name].prepare is None:  # the job has timed the Python calls itself
+    if FEATURES[name].prepare is None:  # the job times the Python calls itself
+        limit = f"--timeout={PATIENCE * (10 if shape == '10m' else 1)}"
+        command = run([*RECBENCH, *words, limit], ONE_THREAD, folder=folder, may_fail=True)
         row = json.loads(command.output)["rows"][0]
         if row["status"] != "ok":
-            return {"skipped": row["reason"]}
+            return {"too slow" if "timed out" in row["reason"] else row["status"]: row["reason"]}
         seconds = row["fit_seconds"] + row["predict_seconds"]
         return {"python": seconds, "command": command.seconds, "megabytes": command.megabytes}
+    command = words and run([*RECBENCH, *words], ONE_THREAD, folder=folder)
     python = run(
         [sys.executable, Path(__file__).resolve(), "--child", name], ONE_THREAD, folder=folder
     )
@@ -96,7 +100,7 @@ def applies(name, shape, results):
 
 def cell(result):
     if "python" not in result:
-        return "skipped" if "skipped" in result else "failed" if result else ""
+        return next(iter(result), "")
     command = f"{result['command']:.1f}" if result["command"] else "–"
     return f"{result['python']:.3g} / {command} / {result['megabytes']:.0f}"
 
@@ -121,7 +125,7 @@ def main():
                 if not applies(name, shape, results.setdefault(name, {})):
                     continue
                 try:
-                    results[name][shape] = measure(name, folder)
+                    results[name][shape] = measure(name, shape, folder)
                 except subprocess.SubprocessError as error:
                     results[name][shape] = {"failed": str(error)}
                 print(shape, name, results[name][shape], file=sys.stderr, flush=True)

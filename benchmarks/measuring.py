@@ -32,7 +32,8 @@ class Finished:
     output: str
 
 
-def run(command, environment=None, *, memory=True, folder=None):
+def run(command, environment=None, *, memory=True, folder=None, may_fail=False):
+    """With `may_fail`, a command that has printed something may end with any status."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(
@@ -51,6 +52,7 @@ def run(command, environment=None, *, memory=True, folder=None):
         seconds = time.perf_counter() - started
         output.seek(0)
         errors.seek(0)
-        if status:
+        printed = output.read().decode()
+        if status and not (may_fail and printed):
             raise subprocess.SubprocessError(f"{command}: {errors.read().decode()[-2000:]}")
-        return Finished(seconds, peak / 1e6, output.read().decode())
+        return Finished(seconds, peak / 1e6, printed)

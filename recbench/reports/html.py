@@ -1,6 +1,7 @@
 """One self-contained page. Its charts are inline SVG, so it needs no network."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from recbench.reports.axes import Axis
@@ -31,6 +32,7 @@ def charted(board: Leaderboard) -> list[Row]:
     return [row for row, gap in zip(board.ranked, gaps, strict=True) if gap <= reach or not reach]
 
 
+@cache
 def _macros(template: str = "page.html") -> Any:
     import jinja2
 

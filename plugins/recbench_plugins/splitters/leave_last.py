@@ -20,18 +20,26 @@ class LeaveLast(recbench.Splitter):
     def split(
         self, ratings: recbench.Ratings, rng: np.random.Generator
     ) -> Iterator[tuple[Array, Array]]:
-        times, counts = times_of(ratings, self), ratings.user_counts
-        shuffled = rng.permutation(len(ratings))
-        by_time = shuffled[np.argsort(times[shuffled], kind="stable")]
-        # One sort of user and position together is several times faster than a stable one.
-        keys = np.sort(
-            ratings.users[by_time].astype(np.int64) * len(ratings) + np.arange(len(ratings))
-        )
-        users, positions = np.divmod(keys, len(ratings))
-        from_end = np.cumsum(counts)[users] - np.arange(len(ratings))
+        times = times_of(ratings, self)
+        late = _candidates(ratings, times, min(self.rows, len(ratings)))
+        late = late[np.lexsort((rng.random(len(late)), -times[late], ratings.users[late]))]
+        users = ratings.users[late]
         tested = np.zeros(len(ratings), bool)
-        tested[by_time[positions[(from_end <= self.rows) & (counts[users] > self.rows)]]] = True
+        tested[late[np.arange(len(late)) - np.searchsorted(users, users) < self.rows]] = True
         yield ~tested, tested
+
+
+def _candidates(ratings: recbench.Ratings, times: Array, n: int) -> Array:
+    """A few rows, which spare sorting all: among them are the last `n` of each user who has more.
+
+    Deal a user's rows into `n` piles. At least `n` rows are as late as the earliest pile's latest.
+    """
+    enough = ratings.user_counts > n
+    owners = np.cumsum(enough) * enough  # 0 for all the others
+    latest = np.full((owners.max() + 1) * n, -np.inf)
+    np.maximum.at(latest, (owners * n)[ratings.users] + np.arange(len(times)) % n, times)
+    floors = np.where(enough, latest.reshape(-1, n).min(axis=1)[owners], np.inf)
+    return np.flatnonzero(times >= floors[ratings.users])
 
 
 @recbench.hookimpl
