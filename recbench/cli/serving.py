@@ -10,6 +10,8 @@ import click
 from recbench.cli.options import data_options, given, seed_option, threads_option
 from recbench.messages import UsageError, explain, printable
 
+ROWS_AT_ONCE = 20_000
+
 
 @click.command()
 @click.argument("data")
@@ -89,8 +91,10 @@ def _running_a_model() -> Iterator[None]:
 def _print_csv(frame: Any) -> None:
     from recbench.reports.text import csv
 
-    columns = [(name, _cells(column)) for name, column in frame.items()]
-    click.echo(csv(columns), nl=False)
+    for start in range(0, len(frame) or 1, ROWS_AT_ONCE):
+        part = frame.iloc[start : start + ROWS_AT_ONCE]
+        columns = [(name, _cells(column)) for name, column in part.items()]
+        click.echo(csv(columns, header=not start), nl=False)
 
 
 def _cells(column: Any) -> list[Any]:

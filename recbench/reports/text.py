@@ -115,10 +115,11 @@ def latex(grid: Grid) -> str:
     return "\n".join(lines) + "\n"
 
 
-def csv(columns: Sequence[tuple[str, Sequence[Any]]]) -> str:
+def csv(columns: Sequence[tuple[str, Sequence[Any]]], *, header: bool = True) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     writer = csv_module.writer(buffer := io.StringIO(), lineterminator="\n")
-    writer.writerow(_inert([name for name, _ in columns]))
+    if header:
+        writer.writerow(_inert([name for name, _ in columns]))
     writer.writerows(zip(*(_inert(cells) for _, cells in columns), strict=True))
     return buffer.getvalue()
 

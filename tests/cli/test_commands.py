@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import recbench
+from recbench.cli.serving import ROWS_AT_ONCE
 from support import cli
 
 
@@ -68,6 +69,14 @@ def test_recommend_prints_csv_with_titles(file, frame, words, header, rows):
     lists = pd.read_csv(io.StringIO(done.stdout))
     assert (",".join(lists), len(lists)) == (header, rows)
     assert (lists.title == "'=The " + lists.item).all()
+
+
+def test_a_long_listing_is_one_table():
+    data = "synthetic(20000, users=3000, items=300)"
+    printed = pd.read_csv(io.StringIO(cli("recommend", data, "-mpopular").stdout), dtype=str)
+    expected = recbench.fit(data, "popular").recommend()
+    assert len(printed) > ROWS_AT_ONCE
+    assert printed[["user", "item"]].equals(expected[["user", "item"]].astype(str))
 
 
 def test_describe_and_list_tell_the_facts(file):
