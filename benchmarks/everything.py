@@ -63,7 +63,7 @@ def in_python(name):
     logging.disable()
     with using_threads(1):
         call = FEATURES[name].prepare()
-        _, seconds = timed(call, repeats=2, budget=1.5)
+        _, seconds = timed(call, repeats=2, budget=8)
     print(seconds)
 
 
