@@ -102,7 +102,8 @@ def cell(result):
     if "python" not in result:
         return next(iter(result), "")
     command = f"{result['command']:.1f}" if result["command"] else "–"
-    return f"{result['python']:.3g} / {command} / {result['megabytes']:.0f}"
+    seconds = f"{result['python']:.3f}" if result["python"] < 1 else f"{result['python']:.1f}"
+    return f"{seconds} / {command} / {result['megabytes']:.0f}"
 
 
 def main():
