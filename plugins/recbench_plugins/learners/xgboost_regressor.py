@@ -52,7 +52,7 @@ class XgboostRegressor(Regressor):
         self.trust_ = _trust(gains.astype(np.float64))
 
     def apply(self, X: Array) -> Array:
-        return self.trust_ * np.asarray(self.booster_.inplace_predict(X))
+        return np.asarray(self.trust_ * self.booster_.inplace_predict(X))
 
 
 def _trust(gains: Array) -> float:
