@@ -74,6 +74,15 @@ def test_each_target_item_keeps_its_nearest(seed):
     )
 
 
+@given(seeds)
+def test_ease_equals_its_formula_with_few_users(seed):
+    train = random_ratings(seed, users=5, items=30)
+    X = (train.matrix().toarray() > 0).astype(float)
+    inverse = np.linalg.inv(X.T @ X + 3 * np.eye(30))
+    expected = X @ (np.eye(30) - inverse / inverse.diagonal())
+    np.testing.assert_allclose(scores("ease(3)", train), expected, atol=1e-4)
+
+
 def test_ease_is_symmetrised_across_blocks(monkeypatch):
     whole = scores("ease", dense(0)[0])
     monkeypatch.setattr("recbench.contracts.model.BLOCK_CELLS", 60)
