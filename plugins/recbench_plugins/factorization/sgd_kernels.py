@@ -5,8 +5,7 @@ import numpy as np
 from recbench import Array, kernel
 from recbench.lanes import WIDTH, full, load, prefetch, store, total
 
-AHEAD = 8
-"""How many rows early a vector is fetched from memory."""
+CACHE_BYTES = 16 << 20
 MAX_ERROR = np.float32(6)
 """In deviations. No ordinary rating comes near; it keeps play counts from overflowing a step."""
 ONE = np.float32(1)
@@ -22,6 +21,12 @@ def predict(P: Array, Q: Array, bu: Array, bi: Array, users: Array, items: Array
             product += load(P, u, f) * load(Q, i, f)
         output[row] = bu[u] + bi[i] + total(product)
     return output
+
+
+@kernel
+def _ahead(P: Array, Q: Array) -> int:
+    """How many rows early a vector is fetched. One that is in no cache takes longer to come."""
+    return 8 if P.nbytes + Q.nbytes < CACHE_BYTES else 32
 
 
 @kernel
@@ -44,9 +49,9 @@ def pmf_epoch(
     `lanes` has an entry for each lane of a vector. A tuple's length is known to the compiler, which
     then unrolls the inner loops.
     """
-    squares = 0.0
+    squares, ahead = 0.0, _ahead(P, Q)
     for row in range(len(users)):
-        u, i, soon = users[row], items[row], min(row + AHEAD, len(users) - 1)
+        u, i, soon = users[row], items[row], min(row + ahead, len(users) - 1)
         product = full(0)
         for f in range(0, len(lanes) * WIDTH, WIDTH):
             prefetch(P, users[soon], f)
@@ -149,9 +154,9 @@ def bpr_epoch(
     rate: np.float32,
     penalty: np.float32,
 ) -> None:
-    decay = ONE - rate * penalty
+    decay, ahead = ONE - rate * penalty, _ahead(P, Q)
     for row in range(len(users)):
-        u, i, j, soon = users[row], liked[row], others[row], min(row + AHEAD, len(users) - 1)
+        u, i, j, soon = users[row], liked[row], others[row], min(row + ahead, len(users) - 1)
         if j < 0:
             continue
         margin = full(0)
