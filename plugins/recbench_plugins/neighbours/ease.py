@@ -28,7 +28,8 @@ class Ease(recbench.Model):
         noise = sum(np.sqrt(c[c > 0].mean()) for c in (train.user_counts, train.item_counts))
         penalty = self.regularization or 1.4 * float(noise) ** 2
         if wide:  # Woodbury: λ(XᵀX + λI)⁻¹ = I − Xᵀ(XXᵀ + λI)⁻¹X, and the factor λ cancels below
-            weights = matrix.T.tocsr() @ (-_inverse_gram(matrix.T.tocsr(), penalty) @ matrix)
+            by_item = matrix.T.tocsr()
+            weights = by_item @ (-_inverse_gram(by_item, penalty) @ matrix)
             weights.flat[:: size + 1] += 1
         else:
             weights = _inverse_gram(matrix, penalty)
