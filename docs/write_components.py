@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import recbench
-from recbench.reports.catalogue import description, parameter_rows
+from recbench.registry.descriptions import description, parameter_rows
 
 INTRODUCTION = """\
 # Models and other components

@@ -15,28 +15,39 @@ from recbench.contracts.model import Model, blocks
 from recbench.contracts.parameters import param
 from recbench.contracts.sources import Dataset, Grouping, Splitter
 from recbench.contracts.spec import Spec
-from recbench.data.loading import load
-from recbench.data.ratings import Pairs, Ratings, Scale
+from recbench.data.attributes import Attribute, Attributes, Links
+from recbench.data.entities import Entities
+from recbench.data.events import Events, Scale
+from recbench.data.histories import Histories
+from recbench.data.ratings import Ratings
+from recbench.data.rows import Pairs
 from recbench.messages import say_compiling
+from recbench.ranking.pools import GROUP_SAMPLE, LARGE_GROUP, Pool
+from recbench.registry.loading import load
 from recbench.registry.registry import Registry
 from recbench.results.leaderboard import Leaderboard
 from recbench.running.experiment import Experiment
-from recbench.running.recommender import Recommender
-from recbench.tasks.pools import GROUP_SAMPLE, LARGE_GROUP, Pool
+from recbench.serving.recommender import Recommender
 
 __all__ = [
     "GROUP_SAMPLE",
     "LARGE_GROUP",
     "Aggregator",
     "Array",
+    "Attribute",
+    "Attributes",
     "Component",
     "Dataset",
     "Engine",
+    "Entities",
+    "Events",
     "Experiment",
     "Grouping",
+    "Histories",
     "Leaderboard",
     "Learner",
     "Limits",
+    "Links",
     "Lists",
     "Metric",
     "Model",

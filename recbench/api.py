@@ -8,17 +8,17 @@ from typing import Any
 from recbench.compute.resources import cores
 from recbench.contracts.engine import Engine, Limits
 from recbench.contracts.model import Model
-from recbench.data.loading import load
-from recbench.data.ratings import Scale
+from recbench.data.events import Scale
 from recbench.messages import UsageError
+from recbench.registry.loading import load
 from recbench.registry.registry import Registry
 from recbench.reports import FORMATS
 from recbench.results.leaderboard import Leaderboard
 from recbench.running.experiment import DEFAULT_DATA, Experiment
 from recbench.running.plan import Plan
-from recbench.running.recommender import Recommender
 from recbench.running.run import Run
 from recbench.running.store import EXPERIMENT, Store
+from recbench.serving.recommender import Recommender
 
 DEFAULT_RECOMMENDER = "als"
 
@@ -108,8 +108,8 @@ def fit(
 
     With `lazy`, the fit waits for the first request that is found to be valid.
     """
-    from recbench.data.columns import split_columns
-    from recbench.data.side_tables import read_titles
+    from recbench.reading.columns import split_columns
+    from recbench.reading.side_tables import read_titles
 
     _check_positive(threads=threads)
     registry = Registry(plugins)
@@ -118,7 +118,7 @@ def fit(
         data, columns=columns, scale=scale, min_rating=min_rating, core=core, registry=registry
     )
     if titles is not None:
-        ratings = ratings.replace(titles=read_titles(titles, ratings.item_ids))
+        ratings = ratings.replace(item_tables=(read_titles(titles), *ratings.item_tables))
     recommender = Recommender(built, ratings, seed, split_columns(columns), plugins, threads)
     if not lazy:
         _ = recommender.model

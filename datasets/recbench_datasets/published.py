@@ -51,9 +51,7 @@ class Published(recbench.Dataset):
         if card.folds:
             ratings = ratings.replace(folds=np.arange(len(ratings)) * card.folds // len(ratings))
         if card.titles and (folder / card.titles).exists():
-            ratings = ratings.replace(
-                titles=reading.read_titles(folder / card.titles, ratings.item_ids)
-            )
+            ratings = ratings.replace(item_tables=(reading.read_titles(folder / card.titles),))
         if card.groups:
             lines = filter(
                 None, map(str.split, (folder / card.groups).read_text("utf-8").splitlines())

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from recbench import __version__
-from recbench.cli import boards, inspecting, plugins, serving
+from recbench.cli import boards, inspecting, plugins, recommending
 from recbench.messages import UsageError, explain, printable
 from recbench.registry import hooks
 from recbench.registry.discovery import Plugins
@@ -43,8 +43,8 @@ def cli() -> None:
 for _command in (
     boards.compare,
     boards.report,
-    serving.predict,
-    serving.recommend,
+    recommending.predict,
+    recommending.recommend,
     inspecting.describe,
     inspecting.list_components,
     plugins.check,

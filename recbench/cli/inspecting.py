@@ -14,9 +14,9 @@ from recbench.messages import UsageError, printable, suggestion
 @data_options
 def describe(**options: Any) -> None:
     """Show how DATA is understood, and its shape."""
-    from recbench.data.loading import load, summary
-    from recbench.data.shape import shape
+    from recbench.data.summary import shape, summary
     from recbench.messages import notice
+    from recbench.registry.loading import load
 
     ratings = load(**given(options))
     notice(summary(ratings))
@@ -28,8 +28,8 @@ def describe(**options: Any) -> None:
 @click.argument("topic", metavar="[KIND | NAME]", required=False)
 def list_components(topic: str | None) -> None:
     """List what is installed, or explain one component."""
+    from recbench.registry.descriptions import details, headline
     from recbench.registry.registry import KINDS, Registry
-    from recbench.reports.catalogue import details, headline
 
     registry = Registry()
     kinds = [kind for kind in KINDS if topic in (None, kind, f"{kind}s")]

@@ -6,7 +6,7 @@ import numpy as np
 
 from recbench.arrays import Array
 from recbench.contracts.component import Component
-from recbench.data.ratings import Scale
+from recbench.data.events import Scale
 
 
 class Aggregator(Component):

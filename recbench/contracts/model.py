@@ -10,7 +10,8 @@ import numpy as np
 
 from recbench.arrays import Array
 from recbench.contracts.component import Component
-from recbench.data.ratings import Pairs, Ratings
+from recbench.data.ratings import Ratings
+from recbench.data.rows import Pairs
 
 BLOCK_CELLS = 1 << 22
 

@@ -1,1 +1,1 @@
-"""Ratings, and reading them from datasets, files and DataFrames."""
+"""Events, entities and histories. Each is checked when it is made, since kernels check nothing."""

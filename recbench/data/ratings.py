@@ -1,183 +1,133 @@
-"""The data that models see: `Ratings` to learn from, and `Pairs` to predict."""
+"""What a model fits on: one row for each pair, with the log behind it."""
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from recbench.arrays import Array, Sparse
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Scale: TypeAlias = tuple[float, float]
-
-_PER_ROW = {
-    "users": np.int32,
-    "items": np.int32,
-    "values": np.float32,
-    "times": np.float64,
-    "weights": np.float32,
-    "folds": np.int16,
-}
+from recbench.arrays import Array
+from recbench.data.events import Events
 
 
-class _Columns:
-    """Read-only columns of one length."""
+class Log(NamedTuple):
+    """The columns of the events behind some pairs, in the source's order."""
 
-    users: Array
-
-    def __post_init__(self) -> None:
-        for name, column in self._columns().items():
-            frozen = np.ascontiguousarray(column, _PER_ROW[name]).view()
-            frozen.flags.writeable = False
-            object.__setattr__(self, name, frozen)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
-
-    def __len__(self) -> int:
-        return len(self.users)
-
-    def _columns(self) -> dict[str, Array]:
-        return {k: v for k in _PER_ROW if (v := getattr(self, k, None)) is not None}
-
-    def replace(self, **changes: Any) -> Self:
-        """A copy with other values for some fields."""
-        return replace(self, **changes)  # type: ignore[type-var]
-
-    def take(self, rows: Array | slice) -> Self:
-        """Some of the rows, chosen by a mask, indices or a slice. Codes keep their meaning."""
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
-            rows = np.flatnonzero(rows)
-        return self.replace(**{name: column[rows] for name, column in self._columns().items()})
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs(_Columns):
-    """Users and items, as codes, without values. A time of NaN is unknown."""
-
-    users: Array
-    items: Array
-    times: Array | None = None
+    rows: Array
+    """The row of each event's pair."""
+    columns: dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ratings(_Columns):
-    """One row for each (user, item). Codes cover the whole dataset, so some may have no row."""
+class Ratings(Events):
+    """One row for each pair: its latest rating and time, and the sum of its counts."""
 
-    users: Array
-    items: Array
-    values: Array
-    user_ids: Array
-    """The raw id behind each code."""
-    item_ids: Array
-    times: Array | None = None
-    """Seconds."""
-    weights: Array | None = None
-    declared_scale: Scale | None = None
-    implicit: bool = False
-    """The data has no ratings, so every value is 1."""
-    titles: Array | None = None
-    """One for each item code."""
-    folds: Array | None = None
-    """The dataset's own folds: the one that tests each row, from 0, or -1 for none."""
-    groups: Mapping[str, list[str]] | None = None
-    """The dataset's own groups: the raw ids of each one's members."""
-    name: str = "ratings"
-    notes: tuple[str, ...] = ()
-    """How the source was understood, and what was dropped."""
+    _: KW_ONLY
+    log: Log | None = None
+    """None where the rows are the events themselves."""
 
-    @property
-    def n_users(self) -> int:
-        return len(self.user_ids)
+    @classmethod
+    def of(cls, events: Events) -> Ratings:
+        """The pairs of a log, each in the place of its latest event."""
+        if isinstance(events, Ratings):
+            events = events.as_log()
+        latest = _latest(events)
+        if latest is None and events.kinds is None:
+            return cls(**events.fields())
+        latest = np.arange(len(events)) if latest is None else latest
+        kept = latest == np.arange(len(events))
+        rows = (np.cumsum(kept, dtype=np.int32) - 1)[latest]
+        pairs = events.take(kept).fields()
+        pairs |= {"quantities": np.bincount(rows, events.quantities), "kinds": None}
+        if events.scale == (0, 1) and np.isin(events.values, (0, 1)).all():
+            # A 0 says "not this time", which does not undo a 1.
+            pairs["values"] = np.bincount(rows, events.values) > 0
+        columns = {k: v for k, v in events.columns().items() if k not in ("users", "items")}
+        return cls(**pairs, log=Log(rows, columns))
 
-    @property
-    def n_items(self) -> int:
-        return len(self.item_ids)
-
-    @cached_property
-    def scale(self) -> Scale:
-        """The declared scale, or else the range of these rows."""
-        return self.declared_scale or (float(self.values.min()), float(self.values.max()))
-
-    @cached_property
-    def user_counts(self) -> Array:
-        return np.bincount(self.users, minlength=self.n_users)
+    def as_log(self) -> Events:
+        """The events, in the source's order."""
+        own = self.fields()
+        if log := own.pop("log"):
+            own |= {"users": self.users[log.rows], "items": self.items[log.rows]}
+            own |= {"quantities": None, "weights": None}
+            # What the pairs have been stripped of, the events lack too.
+            own |= {k: v for k, v in log.columns.items() if k == "kinds" or k in self.columns()}
+            if self.implicit:
+                own["values"] = np.ones(len(log.rows), np.float32)
+        return Events(**own)
 
     @cached_property
-    def item_counts(self) -> Array:
-        return np.bincount(self.items, minlength=self.n_items)
+    def events(self) -> Events:
+        """The events, by time and then in the source's order."""
+        return self.as_log().in_order()
 
     @property
-    def timed(self) -> bool:
-        """Whether every row has a time."""
-        return self.times is not None and not np.isnan(self.times).any()
+    def n_events(self) -> int:
+        return len(self.log.rows if self.log else self)
 
-    @property
-    def pairs(self) -> Pairs:
-        return Pairs(self.users, self.items, self.times)
+    def _taken(self, rows: Array | slice) -> dict[str, Any]:
+        taken = super()._taken(rows)
+        if self.log:
+            places = np.full(len(self), -1, np.int32)
+            places[rows] = np.arange(len(taken["users"]))
+            kept = np.flatnonzero(places[self.log.rows] >= 0)
+            columns = {name: column[kept] for name, column in self.log.columns.items()}
+            taken["log"] = Log(places[self.log.rows[kept]], columns)
+        return taken
 
-    def is_cold(self, pairs: Pairs) -> Array:
-        """Which pairs have a user or an item without a row here."""
-        return np.asarray(
-            (self.user_counts[pairs.users] == 0) | (self.item_counts[pairs.items] == 0)
+    def transposed(self) -> Self:
+        """The same rows, with users and items in each other's place."""
+        return self.replace(
+            users=self.items,
+            items=self.users,
+            user_ids=self.item_ids,
+            item_ids=self.user_ids,
+            user_tables=self.item_tables,
+            item_tables=self.user_tables,
+            links=None,
         )
 
-    def matrix(self, values: Array | None = None) -> Sparse:
-        """The users × items CSR matrix of the ratings, or of other per-row `values`."""
-        from scipy.sparse import csr_array
-
-        data = self.values if values is None else np.asarray(values, np.float32)
-        return csr_array((data, (self.users, self.items)), shape=(self.n_users, self.n_items))
-
-    def transposed(self) -> Ratings:
-        """The same rows, with users and items in each other's place."""
-        swapped = {"users": self.items, "items": self.users}
-        return self.replace(**swapped, user_ids=self.item_ids, item_ids=self.user_ids, titles=None)
-
-    def as_interactions(self) -> Ratings:
-        """The same rows, each with the value 1."""
+    def as_interactions(self) -> Self:
+        """The pairs that are no dislike, each with the value 1."""
         if self.implicit:
             return self
-        return self.replace(values=np.ones_like(self.values), declared_scale=None, implicit=True)
+        likes = self if (liked := self.liked).all() else self.take(liked)
+        ones = np.ones_like(likes.values)
+        return likes.replace(values=ones, declared_scale=None, declared_bar=None, implicit=True)
 
-    def standardised(self) -> tuple[Ratings, float, float]:
+    def standardised(self) -> tuple[Self, float, float]:
         """These ratings with mean 0 and deviation 1, then the mean and deviation that they had."""
         mean = float(self.values.mean(dtype=np.float64))
         centred = self.values - np.float32(mean)
         deviation = float(np.sqrt(np.square(centred, dtype=np.float64).mean()))
         values = centred / np.float32(deviation or 1)
-        return self.replace(values=values, declared_scale=None), mean, deviation
-
-    def noting(self, note: str) -> Ratings:
-        return self.replace(notes=(*self.notes, note))
+        return self.replace(values=values, declared_scale=None, log=None), mean, deviation
 
     def digest(self) -> str:
-        """A hash of all that a result can depend on."""
-        digest = hashlib.sha256(repr((self.declared_scale, self.implicit, self.groups)).encode())
-        for column in self._columns().values():
-            digest.update(column.data)
-        for ids in (self.user_ids, self.item_ids):
-            digest.update("\0".join(map(str, ids.tolist())).encode())
-        return digest.hexdigest()
+        return self.as_log().digest()
 
-    def to_frame(self) -> pd.DataFrame:
-        """The rows, with raw ids."""
-        import pandas as pd
 
-        columns = {
-            "user": self.user_ids[self.users],
-            "item": self.item_ids[self.items],
-            "rating": None if self.implicit else self.values,
-            "time": self.times,
-        }
-        return pd.DataFrame({k: v for k, v in columns.items() if v is not None})
-
-    def __repr__(self) -> str:
-        return f"<{self.name}: {len(self):,} rows, {self.n_users:,} users, {self.n_items:,} items>"
+def _latest(events: Events) -> Array | None:
+    """For each event, the latest one of its pair. None if no pair has two."""
+    keys = events.keys()
+    ordered = np.sort(keys)
+    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+    del ordered
+    if not len(repeated):
+        return None
+    # A bitmap of the repeated keys spares most events the search.
+    marked = np.zeros(1 << 24, bool)
+    marked[repeated % 16_777_213] = True
+    rows = np.flatnonzero(marked[keys % 16_777_213])
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    starts = np.flatnonzero(np.diff(keys[rows], prepend=-1))
+    sizes, contenders = np.diff(starts, append=len(rows)), rows
+    if events.times is not None:
+        times = np.nan_to_num(events.times[rows], nan=-np.inf)
+        contenders = np.where(times == np.maximum.reduceat(times, starts).repeat(sizes), rows, -1)
+    latest = np.arange(len(events), dtype=np.int32)
+    latest[rows] = np.maximum.reduceat(contenders, starts).repeat(sizes)
+    return latest

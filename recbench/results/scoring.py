@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from recbench.arrays import Array
+from recbench.compute.seeds import generator
 from recbench.contracts.metric import Metric
 from recbench.results.leaderboard import DatasetSize, Leaderboard, Row
 from recbench.results.provenance import machine, versions
 from recbench.results.statistics import LEVEL, Bootstrap
 from recbench.running.job import Result
 from recbench.running.plan import Plan
-from recbench.running.seeds import generator
 
 BANDS = {"0": 0, "1–4": 1, "5–19": 5, "20–49": 20, "50–199": 50, "200+": 200}
 """Each band of activity, with its lowest number of training rows."""

@@ -9,12 +9,12 @@ import numpy as np
 
 from recbench.compute.phases import phase
 from recbench.compute.resources import using_threads
+from recbench.compute.seeds import generator
 from recbench.contracts.model import Model
 from recbench.contracts.sources import Splitter
 from recbench.data.ratings import Ratings
 from recbench.messages import Skip, explain
 from recbench.running.folds import Folds, cut, split
-from recbench.running.seeds import generator
 from recbench.running.tuning import tune
 from recbench.tasks.base import Fold, Score, Task, measure
 

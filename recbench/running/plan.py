@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from recbench.compute.seeds import generator
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.component import Component
 from recbench.contracts.metric import Metric
 from recbench.contracts.model import Model
 from recbench.contracts.sources import Grouping, Splitter
-from recbench.data.loading import is_file, load
 from recbench.data.ratings import Ratings
 from recbench.messages import UsageError
+from recbench.registry.loading import is_file, load
 from recbench.registry.registry import Registry
 from recbench.running.experiment import Experiment
 from recbench.running.folds import Folds, cut, split
-from recbench.running.seeds import generator
 from recbench.tasks import TASKS
 from recbench.tasks.base import Survey, Task
 

@@ -8,7 +8,7 @@ from typing import Any
 from recbench.compute.resources import cores
 from recbench.contracts.engine import Engine, Limits
 from recbench.contracts.model import Model
-from recbench.data.loading import summary
+from recbench.data.summary import summary
 from recbench.messages import UsageError, notice
 from recbench.registry.registry import Registry
 from recbench.results.leaderboard import Leaderboard

@@ -141,8 +141,8 @@ def _as_parquet(frame: object) -> bytes:
     import pyarrow as pa
     from pyarrow import parquet
 
-    from recbench.data.columns import ROLES
-    from recbench.data.files import read_table
+    from recbench.reading.columns import ROLES
+    from recbench.reading.files import read_table
 
     table = read_table(frame.to_frame() if isinstance(frame, Ratings) else frame)
     buffer = io.BytesIO()

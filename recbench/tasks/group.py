@@ -7,12 +7,13 @@ import numpy as np
 from recbench.arrays import Array, Sparse
 from recbench.contracts.metric import Lists, Predictions, RankingMetric
 from recbench.contracts.model import Model
-from recbench.data.ratings import Ratings, Scale
+from recbench.data.events import Scale
+from recbench.data.ratings import Ratings
 from recbench.messages import UsageError
-from recbench.tasks import outputs
+from recbench.ranking import outputs
+from recbench.ranking.pools import batches, known_items, pools, predict_blocks, speakers
+from recbench.ranking.ties import Ties, judged
 from recbench.tasks.base import Answers, Fold, Survey
-from recbench.tasks.pools import batches, known_items, pools, predict_blocks, speakers
-from recbench.tasks.ranking import Ties, judged
 from recbench.tasks.top_n import TopNTask, pattern, popularity
 
 

@@ -6,7 +6,7 @@ from recbench.contracts.metric import Predictions
 from recbench.contracts.model import Model
 from recbench.data.ratings import Ratings
 from recbench.messages import UsageError
-from recbench.tasks import outputs
+from recbench.ranking import outputs
 from recbench.tasks.base import Answers, Fold, Task
 
 

@@ -9,8 +9,8 @@ from recbench.arrays import Array, Sparse
 from recbench.contracts.model import Model
 from recbench.data.ratings import Ratings
 from recbench.messages import UsageError
+from recbench.ranking.ties import Ties, best_items, judged
 from recbench.tasks.base import Answers, Fold, Survey, Task
-from recbench.tasks.ranking import Ties, best_items, judged
 
 
 class TopNTask(Task):

@@ -6,7 +6,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from recbench.arrays import Array
-from recbench.data.ratings import Pairs, Ratings
+from recbench.data.ratings import Ratings
+from recbench.data.rows import Pairs
 
 SCALE = 1.0, 5.0
 

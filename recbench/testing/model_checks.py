@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 
 from recbench.contracts.model import Model
-from recbench.data.ratings import Pairs
+from recbench.data.rows import Pairs
 from recbench.testing.examples import Example, require, require_same
 
 ROUNDING = 1e-4

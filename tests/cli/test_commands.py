@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recbench
-from recbench.cli.serving import ROWS_AT_ONCE
+from recbench.cli.recommending import ROWS_AT_ONCE
 from support import cli
 
 

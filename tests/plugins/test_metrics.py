@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import recbench
+from recbench.ranking.ties import judged
 from recbench.tasks.base import Answers, measure
-from recbench.tasks.ranking import judged
 from support import build, rng, seeds
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import recbench
-from recbench.tasks.pools import known_items, speakers
-from recbench.tasks.ranking import Ties
+from recbench.ranking.pools import known_items, speakers
+from recbench.ranking.ties import Ties
 from support import REGISTRY, compare, figures, metric, rng, seeds
 
 

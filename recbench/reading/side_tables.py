@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from recbench.arrays import Array
-from recbench.data.cells import codes_of, encode, id_text, looks_numeric, read_numbers
-from recbench.data.columns import assign_roles
-from recbench.data.files import read_table
-from recbench.data.header import plain, role_of
-from recbench.data.ratings import Ratings
-from recbench.data.table import Table
-from recbench.data.times import read_times
+from recbench.data.attributes import Attribute, Attributes
+from recbench.data.events import Events
+from recbench.data.ids import id_text
+from recbench.data.rows import Pairs
 from recbench.messages import UsageError
+from recbench.reading.cells import encode, looks_numeric, read_numbers
+from recbench.reading.columns import assign_roles
+from recbench.reading.files import read_table
+from recbench.reading.header import plain, role_of
+from recbench.reading.table import Table
+from recbench.reading.times import read_times
 
 
-def read_pairs(source: object, columns: Sequence[str] = ()) -> Ratings:
+def read_pairs(source: object, columns: Sequence[str] = ()) -> Events:
     """The pairs of a table, in its order, repeats included, with codes of their own.
 
     `columns` are those named for the training data, and apply as far as this table has them.
@@ -33,11 +35,12 @@ def read_pairs(source: object, columns: Sequence[str] = ()) -> Ratings:
     if (half := (users < 0) != (items < 0)).any():
         table.refuse(half.argmax(), "a pair needs both a user and an item.")
     times = read_times(table, roles["time"]) if "time" in roles else None
-    return Ratings(users, items, np.ones(len(users)), user_ids, item_ids, times).take(users >= 0)
+    pairs = Pairs(users, items, times).take(users >= 0)
+    return Events(pairs.users, pairs.items, np.ones(len(pairs)), user_ids, item_ids, pairs.times)
 
 
-def read_titles(source: object, item_ids: Array) -> Array:
-    """A title for each item, from a mapping or a table of item and title."""
+def read_titles(source: object) -> Attributes:
+    """The items' titles, from a mapping or a table of item and title."""
     if isinstance(source, Mapping):
         items, titles = list(source), list(source.values())
     else:
@@ -46,9 +49,9 @@ def read_titles(source: object, item_ids: Array) -> Array:
             _cells(table, _find(table, "item", 0)),
             _cells(table, _find(table, "title", 1)),
         )
-    chosen = np.full(len(item_ids) + 1, "", object)
-    chosen[codes_of(items, item_ids)] = [str(title) for title in titles]
-    return chosen[:-1]
+    named = {id_text(item): str(title) for item, title in zip(items, titles, strict=True)}
+    column = Attribute("label", np.array(list(named.values()), object))
+    return Attributes(np.array(list(named), object), {"title": column}, title="title", listed=False)
 
 
 def read_history(source: Any) -> dict[str, float]:

@@ -9,7 +9,7 @@ from recbench.arrays import Array, Sparse
 from recbench.compute.resources import in_parallel
 from recbench.contracts.metric import Lists
 from recbench.contracts.model import Model, blocks
-from recbench.tasks import outputs
+from recbench.ranking import outputs
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Ties:
 
     def best(self, scores: Array, excluded: Sparse, users: Array, n: int) -> Array:
         """Each row's best `n` items that `excluded` leaves, padded with -1."""
-        from recbench.tasks.ranking_kernels import select_best
+        from recbench.ranking.kernels import select_best
 
         best = np.full((len(scores), min(n, scores.shape[1])), -1, np.int32)
         starts, items = excluded.indptr.astype(np.int64), excluded.indices.astype(np.int32)

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -10,22 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recbench.arrays import Array
-from recbench.data.table import Table
+from recbench.data.ids import id_text
+from recbench.reading.table import Table
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"})
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
-
-
-def id_text(raw: object) -> str:
-    """An id as text, without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", str(raw).strip().replace("\xa0", " "))
-
-
-def codes_of(wanted: Iterable[object], ids: Array) -> Array:
-    """The code of each raw id, or -1. The number 7 finds the id `7`, and the other way round."""
-    codes = {str(raw): code for code, raw in enumerate(ids.tolist())}
-    return np.array([codes.get(id_text(raw), -1) for raw in wanted], np.int32)
 
 
 def encode(column: pa.ChunkedArray) -> tuple[Array, Array]:

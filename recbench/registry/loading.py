@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recbench.contracts.sources import Dataset
-from recbench.data.ratings import Ratings, Scale
+from recbench.data.events import Scale
+from recbench.data.filters import Filters, compact, with_test
+from recbench.data.ratings import Ratings
 from recbench.messages import UsageError, count, suggestion
 from recbench.registry.registry import Registry
 
@@ -22,33 +24,20 @@ def load(
     registry: Registry | None = None,
 ) -> Ratings:
     """Ratings from a dataset's name, a file or a DataFrame. `test` becomes their one fold."""
-    from recbench.data import filters
-
     if scale is not None:
         if len(scale) != 2 or not scale[0] < scale[1]:
             raise UsageError("--scale takes the lowest rating, then a higher one.")
         scale = float(scale[0]), float(scale[1])
     registry = registry or Registry()
     ratings = _open(data, columns, scale, registry)
+    filters = Filters(min_rating, core)
+    if filters != Filters():
+        ratings = compact(filters(ratings))
     if test is not None:
         tested = _open(test, columns, ratings.declared_scale, registry)
         note = f"tested on {tested.name} ({'; '.join([count(len(tested), 'row'), *tested.notes])})"
-        ratings = filters.with_test(ratings, tested).noting(note)
-    if min_rating is not None:
-        ratings = filters.keep_from(ratings, min_rating)
-    if core is not None:
-        ratings = filters.keep_core(ratings, core)
+        ratings = with_test(ratings, tested.take(filters.reaching(tested))).noting(note)
     return ratings
-
-
-def summary(ratings: Ratings) -> str:
-    """One line on how the data was understood."""
-    size = (
-        f"{count(len(ratings), 'interaction' if ratings.implicit else 'rating')} by "
-        f"{count(ratings.n_users, 'user')} of {count(ratings.n_items, 'item')}"
-    )
-    scale = "no ratings" if ratings.implicit else "scale {:g} to {:g}".format(*ratings.scale)
-    return f"{ratings.name}: {'; '.join([size, scale, *ratings.notes])}."
 
 
 def is_file(data: object, registry: Registry) -> bool:
@@ -61,7 +50,7 @@ def is_file(data: object, registry: Registry) -> bool:
 def _open(
     data: object, columns: str | Sequence[str] | None, scale: Scale | None, registry: Registry
 ) -> Ratings:
-    from recbench.data.reader import outside_scale, read_ratings
+    from recbench.reading.reader import outside_scale, read_ratings
 
     if is_file(data, registry):
         if not os.path.exists(Path(str(data)).expanduser()):

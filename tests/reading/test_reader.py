@@ -7,7 +7,7 @@ import pytest
 
 import recbench
 from recbench import UsageError
-from recbench.data.loading import summary
+from recbench.data.summary import summary
 
 ROWS = [
     ("José", "007", 2.5, 1_700_000_000),

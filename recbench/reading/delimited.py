@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from recbench.data.header import HEAD_ROWS, find_start
-from recbench.data.table import Table
 from recbench.messages import UsageError
+from recbench.reading.header import HEAD_ROWS, find_start
+from recbench.reading.table import Table
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _HEAD_BYTES = 1 << 20

@@ -4,7 +4,9 @@ import numpy as np
 
 from recbench.arrays import Array
 from recbench.contracts.model import Model
-from recbench.data.ratings import Pairs, Ratings, Scale
+from recbench.data.events import Scale
+from recbench.data.ratings import Ratings
+from recbench.data.rows import Pairs
 
 
 def predictions(model: Model, pairs: Pairs) -> Array:

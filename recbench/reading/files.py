@@ -10,10 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from recbench.data.delimited import read_delimited
-from recbench.data.header import HEAD_ROWS, find_start
-from recbench.data.table import Table
 from recbench.messages import UsageError, explain
+from recbench.reading.delimited import read_delimited
+from recbench.reading.header import HEAD_ROWS, find_start
+from recbench.reading.table import Table
 
 MAX_BYTES = 4 << 30
 MAX_EXPANSION = 200

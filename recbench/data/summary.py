@@ -1,11 +1,20 @@
-"""The facts that `recbench describe` prints."""
-
-from datetime import UTC, datetime, timedelta
+"""The data in words: one line on how it was understood, and the facts of its shape."""
 
 import numpy as np
 
 from recbench.arrays import Array
+from recbench.data.calendar import day
 from recbench.data.ratings import Ratings
+from recbench.messages import count
+
+
+def summary(ratings: Ratings) -> str:
+    size = (
+        f"{count(len(ratings), 'interaction' if ratings.implicit else 'rating')} by "
+        f"{count(ratings.n_users, 'user')} of {count(ratings.n_items, 'item')}"
+    )
+    scale = "no ratings" if ratings.implicit else "scale {:g} to {:g}".format(*ratings.scale)
+    return f"{ratings.name}: {'; '.join([size, scale, *ratings.notes])}."
 
 
 def shape(ratings: Ratings) -> dict[str, str]:
@@ -23,7 +32,7 @@ def shape(ratings: Ratings) -> dict[str, str]:
         facts["scale"] = "{:g} to {:g}".format(*ratings.scale)
         facts["mean"] = f"{mean:.4g}, with deviation {deviation:.4g}"
     if ratings.times is not None and not np.isnan(ratings.times).all():
-        facts["times"] = f"{_day(np.nanmin(ratings.times))} to {_day(np.nanmax(ratings.times))}"
+        facts["times"] = f"{day(np.nanmin(ratings.times))} to {day(np.nanmax(ratings.times))}"
     if ratings.folds is not None:
         facts["official folds"] = str(ratings.folds.max() + 1)
     if ratings.groups:
@@ -33,7 +42,3 @@ def shape(ratings: Ratings) -> dict[str, str]:
 
 def _spread(counts: Array) -> str:
     return f"{counts.min():,} to {counts.max():,}, median {np.median(counts):g}"
-
-
-def _day(seconds: float) -> str:
-    return str((datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)).date())

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from recbench.arrays import Array
-from recbench.data.cells import MISSING, encode, looks_numeric, read_numbers
-from recbench.data.table import Table
+from recbench.reading.cells import MISSING, encode, looks_numeric, read_numbers
+from recbench.reading.table import Table
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d.*[a-z]{3}.* \d{4}", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from recbench.data.cells import looks_numeric
-from recbench.data.header import plain, role_of
-from recbench.data.table import Table
-from recbench.data.times import looks_like_times
 from recbench.messages import UsageError, suggestion
+from recbench.reading.cells import looks_numeric
+from recbench.reading.header import plain, role_of
+from recbench.reading.table import Table
+from recbench.reading.times import looks_like_times
 
 ROLES = ("user", "item", "rating", "time")
 _SKIPPED = ("", "-", "_")

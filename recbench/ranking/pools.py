@@ -9,9 +9,10 @@ import numpy as np
 from recbench.arrays import Array, Sparse
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.model import BLOCK_CELLS, Model
-from recbench.data.ratings import Pairs, Scale
-from recbench.tasks import outputs
-from recbench.tasks.ranking import Ties
+from recbench.data.events import Scale
+from recbench.data.rows import Pairs
+from recbench.ranking import outputs
+from recbench.ranking.ties import Ties
 
 POOL = 100
 """How many items each member brings to the pool."""

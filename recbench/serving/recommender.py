@@ -11,16 +11,17 @@ import numpy as np
 from recbench.arrays import Array, Sparse
 from recbench.compute.phases import watch_phases
 from recbench.compute.resources import using_threads
+from recbench.compute.seeds import generator
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.model import Model
-from recbench.data.loading import summary
-from recbench.data.ratings import Pairs, Ratings
+from recbench.data.ratings import Ratings
+from recbench.data.rows import Pairs
+from recbench.data.summary import summary
 from recbench.messages import Skip, UsageError, count, notice, say_compiling, suggestion
+from recbench.ranking import outputs
+from recbench.ranking.pools import known_items, pools, speakers
+from recbench.ranking.ties import Ties, best_items
 from recbench.registry.registry import Registry
-from recbench.running.seeds import generator
-from recbench.tasks import outputs
-from recbench.tasks.pools import known_items, pools, speakers
-from recbench.tasks.ranking import Ties, best_items
 from recbench.tasks.top_n import pattern
 
 if TYPE_CHECKING:
@@ -45,7 +46,6 @@ class Recommender:
         self._train = ratings.replace(
             user_ids=np.append(ratings.user_ids.astype(object), ""),
             item_ids=np.append(ratings.item_ids.astype(object), ""),
-            titles=None if ratings.titles is None else np.append(ratings.titles, ""),
             folds=None,
         )
         self._scale = outputs.rating_scale(model, ratings)
@@ -72,7 +72,7 @@ class Recommender:
         """user, item, prediction and perhaps deviation, for the pairs of a file or DataFrame."""
         import pandas as pd
 
-        from recbench.data.side_tables import read_pairs
+        from recbench.reading.side_tables import read_pairs
 
         if uncertainty and not self._unfitted.can("deviation"):
             raise UsageError(f"{self._unfitted.name} gives no uncertainty. Use bpmf, which does.")
@@ -135,7 +135,9 @@ class Recommender:
     def _listing(self, ranks: Array, items: Array, scores: Array) -> pd.DataFrame:
         import pandas as pd
 
-        titles = "" if self.ratings.titles is None else self.ratings.titles[items]
+        titles = (
+            "" if self.ratings.item_side.titles is None else self.ratings.item_side.titles[items]
+        )
         columns = {"rank": ranks, "item": self.ratings.item_ids[items], "score": scores}
         return pd.DataFrame({**columns, "title": titles})
 
@@ -161,8 +163,8 @@ class Recommender:
 
     def _read_history(self, history: object) -> tuple[Array, Array]:
         """An item without a rating counts as having the best one."""
-        from recbench.data.cells import codes_of
-        from recbench.data.side_tables import read_history
+        from recbench.data.ids import codes_of
+        from recbench.reading.side_tables import read_history
 
         rated = read_history(history)
         items, values = codes_of(rated, self.ratings.item_ids), np.array(list(rated.values()))
@@ -184,7 +186,7 @@ class Recommender:
         return items[items >= 0], clipped.astype(np.float32)
 
     def _user_codes(self, users: Any) -> Array:
-        from recbench.data.cells import codes_of
+        from recbench.data.ids import codes_of
 
         users = [users] if np.isscalar(users) else list(users)
         codes = codes_of(users, self.ratings.user_ids)
@@ -195,7 +197,7 @@ class Recommender:
         return codes
 
     def _codes_or_spare(self, asked: Array, ids: Array, noun: str) -> Array:
-        from recbench.data.cells import codes_of
+        from recbench.data.ids import codes_of
 
         codes = codes_of(asked.tolist(), ids)
         if len(unknown := asked[codes < 0]):

@@ -7,14 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from recbench.arrays import Array
-from recbench.data.cells import encode, read_numbers
-from recbench.data.columns import ROLES, assign_roles, split_columns
-from recbench.data.files import read_table
-from recbench.data.filters import compact, drop_repeats
-from recbench.data.ratings import Ratings, Scale
-from recbench.data.table import Table
-from recbench.data.times import read_times
+from recbench.data.attributes import Attribute, Attributes
+from recbench.data.events import Events, Scale
+from recbench.data.filters import compact
+from recbench.data.ratings import Ratings
 from recbench.messages import UsageError, count
+from recbench.reading.cells import encode, read_numbers
+from recbench.reading.columns import ROLES, assign_roles, split_columns
+from recbench.reading.files import read_table
+from recbench.reading.table import Table
+from recbench.reading.times import read_times
 
 
 def read_ratings(
@@ -24,10 +26,10 @@ def read_ratings(
     asked = split_columns(columns)
     ratings = _interpret(read_table(source, asked), asked, scale)
     pa.default_memory_pool().release_unused()
-    return compact(drop_repeats(ratings))
+    return compact(Ratings.of(ratings))
 
 
-def _interpret(table: Table, asked: Sequence[str], scale: Scale | None) -> Ratings:
+def _interpret(table: Table, asked: Sequence[str], scale: Scale | None) -> Events:
     if not table.columns or not len(table.columns[0]):
         raise UsageError(f"{table.source} has no rows.")
     roles = assign_roles(table, asked)
@@ -42,20 +44,23 @@ def _interpret(table: Table, asked: Sequence[str], scale: Scale | None) -> Ratin
         table.refuse(
             row, f"the rating {values[row]:g} is outside the scale {scale[0]:g} to {scale[1]:g}."
         )
-    ratings = Ratings(
-        users,
-        items,
-        values,
+    kept, dropped = _complete(table, users, items, values, rated)
+    times = read_times(table, roles["time"])[kept] if "time" in roles else None
+    if times is not None and np.isnan(times).any():
+        dropped.append(f"no time on {count(np.isnan(times).sum(), 'row')}")
+    return Events(
+        users[kept],
+        items[kept],
+        values[kept],
         user_ids,
         item_ids,
-        times=read_times(table, roles["time"]) if "time" in roles else None,
+        times=times,
         declared_scale=scale if rated else None,
         implicit=not rated,
-        titles=_titles(table, roles["title"], items, len(item_ids)) if "title" in roles else None,
+        item_tables=(_titles(table, roles["title"], items, item_ids),) if "title" in roles else (),
         name=PurePath(table.source).name,
-        notes=_layout(table, roles),
+        notes=(*_layout(table, roles), *dropped),
     )
-    return _without_gaps(ratings)
 
 
 def outside_scale(values: Array, scale: Scale) -> Array:
@@ -71,25 +76,23 @@ def _layout(table: Table, roles: dict[str, int]) -> tuple[str, ...]:
     return (found, *above)
 
 
-def _titles(table: Table, index: int, items: Array, n_items: int) -> Array:
+def _titles(table: Table, index: int, items: Array, item_ids: Array) -> Attributes:
     codes, texts = encode(table.columns[index])
-    chosen = np.full(n_items, -1)
+    chosen = np.full(len(item_ids), -1)
     known = (items >= 0) & (codes >= 0)
     chosen[items[known]] = codes[known]
-    return np.asarray(np.array([*map(str, texts), ""], object)[chosen])
+    column = Attribute("text", np.array([*map(str, texts), ""], object)[chosen])
+    return Attributes(item_ids, {"title": column}, title="title", listed=False)
 
 
-def _without_gaps(ratings: Ratings) -> Ratings:
-    no_user, no_item, no_value = ratings.users < 0, ratings.items < 0, np.isnan(ratings.values)
-    blank = no_user & no_item & (no_value | ratings.implicit)
+def _complete(
+    table: Table, users: Array, items: Array, values: Array, rated: bool
+) -> tuple[Array | slice, list[str]]:
+    no_user, no_item, no_value = users < 0, items < 0, np.isnan(values)
+    blank = no_user & no_item & (no_value | (not rated))
     unnamed = no_user | no_item
-    for rows, lack in ((unnamed & ~blank, "user or item"), (no_value & ~unnamed, "rating")):
-        if rows.any():
-            ratings = ratings.noting(f"dropped {count(rows.sum(), 'row')} with no {lack}")
+    lacking = (unnamed & ~blank, "user or item"), (no_value & ~unnamed, "rating")
+    notes = [f"dropped {count(r.sum(), 'row')} with no {lack}" for r, lack in lacking if r.any()]
     if (unnamed | no_value).all():
-        raise UsageError(f"{ratings.name} has no complete row: {'; '.join(ratings.notes)}.")
-    if (unnamed | no_value).any():
-        ratings = ratings.take(~(unnamed | no_value))
-    if ratings.times is not None and not ratings.timed:
-        ratings = ratings.noting(f"no time on {count(np.isnan(ratings.times).sum(), 'row')}")
-    return ratings
+        raise UsageError(f"{table.source} has no complete row: {'; '.join(notes)}.")
+    return (~(unnamed | no_value) if (unnamed | no_value).any() else slice(None)), notes

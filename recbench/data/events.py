@@ -1,0 +1,218 @@
+"""The log: who did what to which item, and when."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+
+from recbench.arrays import Array, Sparse
+from recbench.data.attributes import Attributes, Links
+from recbench.data.entities import Entities
+from recbench.data.rows import Pairs, Rows
+from recbench.messages import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Scale: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Events(Rows):
+    """One row for each event, so a pair may have several. Some codes may have no row."""
+
+    values: Array
+    user_ids: Array
+    """The raw id behind each code."""
+    item_ids: Array
+    times: Array | None = None
+    """Seconds."""
+    weights: Array | None = None
+    declared_scale: Scale | None = None
+    implicit: bool = False
+    """The data has no ratings, so every value is 1."""
+    _: KW_ONLY
+    quantities: Array | None = None
+    """The counts, where the data has any: see `counts`."""
+    kinds: Array | None = None
+    """Each row's place in `kind_names`."""
+    kind_names: tuple[str, ...] = ()
+    declared_bar: float | None = None
+    """The lowest rating that is a like, where it does not follow from these rows' scale."""
+    folds: Array | None = None
+    """The dataset's own folds: the one that tests each row, from 0, or -1 for none."""
+    groups: Mapping[str, list[str]] | None = None
+    """The dataset's own groups: the raw ids of each one's members."""
+    user_tables: tuple[Attributes, ...] = ()
+    item_tables: tuple[Attributes, ...] = ()
+    links: Links | None = None
+    spares: bool = False
+    """Whether the last code on each side stands for whoever is unknown."""
+    name: str = "ratings"
+    notes: tuple[str, ...] = ()
+    """How the source was understood, and what was dropped."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for side in ("user_ids", "item_ids"):
+            ids = np.asarray(getattr(self, side))
+            object.__setattr__(self, side, ids.astype(object) if ids.dtype.kind == "U" else ids)
+        sizes = {"users": self.n_users, "items": self.n_items, "kinds": len(self.kind_names)}
+        for name, size in sizes.items():
+            codes = getattr(self, name)
+            if codes is not None and len(codes) and not 0 <= codes.min() <= codes.max() < size:
+                raise UsageError(
+                    f"{self.name}: a code among its {name} lies outside 0 to {size - 1}."
+                )
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    @cached_property
+    def user_side(self) -> Entities:
+        return Entities(self.user_ids, self.user_tables, self.spares)
+
+    @cached_property
+    def item_side(self) -> Entities:
+        return Entities(self.item_ids, self.item_tables, self.spares)
+
+    @cached_property
+    def scale(self) -> Scale:
+        """The declared scale, or else the range of these rows."""
+        return self.declared_scale or (float(self.values.min()), float(self.values.max()))
+
+    @property
+    def bar(self) -> float:
+        """The lowest rating that is a like: by default the middle of the scale."""
+        if self.declared_bar is not None:
+            return self.declared_bar
+        low, high = self.scale
+        if not self.declared_scale and high in (5, 10):
+            low = min(low, 1)  # stars, though nobody gave the fewest
+        return (low + high) / 2
+
+    @property
+    def liked(self) -> Array:
+        """Which rows are no dislike."""
+        if self.implicit or not len(self):
+            return np.ones(len(self), bool)
+        return np.asarray(self.values >= np.float32(self.bar))
+
+    @property
+    def counts(self) -> Array:
+        """How many times each row happened: its quantity or plays, or else 1."""
+        return np.ones(len(self), np.float32) if self.quantities is None else self.quantities
+
+    @cached_property
+    def user_counts(self) -> Array:
+        return np.bincount(self.users, minlength=self.n_users)
+
+    @cached_property
+    def item_counts(self) -> Array:
+        return np.bincount(self.items, minlength=self.n_items)
+
+    @cached_property
+    def timed(self) -> bool:
+        """Whether every row has a time."""
+        return self.times is not None and not np.isnan(self.times).any()
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(self.users, self.items, self.times)
+
+    def keys(self) -> Array:
+        """One number for each row, which is the same for the rows of one pair."""
+        return np.asarray(self.users.astype(np.int64) * self.n_items + self.items)
+
+    def is_cold(self, pairs: Rows) -> Array:
+        """Which pairs have a user or an item without a row here."""
+        return np.asarray(
+            (self.user_counts[pairs.users] == 0) | (self.item_counts[pairs.items] == 0)
+        )
+
+    def in_order(self) -> Self:
+        """The rows by time, and then as they stood. A row without a time counts as earliest."""
+        if self.times is None or (self.times[:-1] <= self.times[1:]).all():
+            return self
+        return self.take(np.argsort(np.nan_to_num(self.times, nan=-np.inf), kind="stable"))
+
+    def matrix(self, values: Array | None = None) -> Sparse:
+        """The users × items CSR matrix of the values, or of others. A pair's rows are summed."""
+        from scipy.sparse import csr_array
+
+        data = self.values if values is None else np.asarray(values, np.float32)
+        return csr_array((data, (self.users, self.items)), shape=(self.n_users, self.n_items))
+
+    def pattern(self) -> Sparse:
+        """Who has what, as ones: a rating of 0 is a row like any other."""
+        matrix = self.matrix(np.ones(len(self), np.float32))
+        matrix.data[:] = 1
+        return matrix
+
+    def link_matrix(self) -> Sparse:
+        """Users × users, with the weight of each link between two known users."""
+        from scipy.sparse import csr_array
+
+        shape = self.n_users, self.n_users
+        if self.links is None:
+            return csr_array(shape, dtype=np.float32)
+        sources, targets = map(self.user_side.codes, (self.links.sources, self.links.targets))
+        known = (sources >= 0) & (targets >= 0)
+        cells = sources[known], targets[known]
+        return csr_array((self.links.weights[known], cells), shape, np.float32)
+
+    def noting(self, note: str) -> Self:
+        return self.replace(notes=(*self.notes, note))
+
+    def digest(self) -> str:
+        """A hash of all that a result can depend on."""
+        digest = hashlib.sha256()
+        for part in self._content():
+            if isinstance(part, np.ndarray) and part.dtype != object:
+                digest.update(np.ascontiguousarray(part).data)
+            else:
+                digest.update("\0".join(map(str, part)).encode(errors="replace") + b"\1")
+        return digest.hexdigest()
+
+    def _content(self) -> Iterator[Any]:
+        yield self.declared_scale, self.declared_bar, self.implicit, self.groups, self.kind_names
+        yield list(columns := self.columns())
+        yield from columns.values()
+        yield from (self.user_ids.tolist(), self.item_ids.tolist())
+        for side, tables in enumerate((self.user_tables, self.item_tables)):
+            for table in (table for table in tables if table.informative):
+                yield side, table.listed, [(k, c.kind) for k, c in table.columns.items()]
+                yield from (table.ids.tolist(), *(c.values for c in table.columns.values()))
+        if self.links:
+            yield from (
+                self.links.sources.tolist(),
+                self.links.targets.tolist(),
+                self.links.weights,
+            )
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows, with raw ids."""
+        import pandas as pd
+
+        columns = {
+            "user": self.user_ids[self.users],
+            "item": self.item_ids[self.items],
+            "rating": None if self.implicit else self.values,
+            "count": self.quantities,
+            "event": None if self.kinds is None else np.array(self.kind_names, object)[self.kinds],
+            "time": self.times,
+        }
+        return pd.DataFrame({k: v for k, v in columns.items() if v is not None})
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {len(self):,} rows, {self.n_users:,} users, {self.n_items:,} items>"
