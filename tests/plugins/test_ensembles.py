@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 import recbench
+from recbench_plugins.ensembles.reranking import reranked
 from recbench_plugins.ensembles.residuals import USER_SCALES, Timeline
 from support import REGISTRY, build, compare, fitted, metric, random_ratings, ratings_of, rng, seeds
 
@@ -64,6 +65,18 @@ def test_a_list_is_the_bases_best_reranked():
         atol=1e-5,
     )
     assert scores[by_base[:200]].min() >= scores[by_base[200:]].max()
+
+
+@given(seeds, st.integers(0, 6))
+def test_candidates_come_first_and_the_rest_keep_their_order(seed, count):
+    source = rng(seed)
+    scores, rescored = source.permutation(9)[None] * 1.0, source.normal(0, 5, (1, 6))
+    candidates = np.where(np.arange(6) < count, source.permutation(9)[:6], -1)
+    first = candidates[np.argsort(-rescored[0, :count])].tolist()
+    rest = [item for item in np.argsort(-scores[0]) if item not in first]
+    row = reranked(scores, candidates[None], rescored)[0]
+    assert np.argsort(-row).tolist() == first + rest
+    assert len(set(row)) == 9
 
 
 @given(seeds)

@@ -8,6 +8,7 @@ import recbench
 from recbench import Array, Pairs, Ratings, param
 from recbench_plugins.ensembles.correction import Correction
 from recbench_plugins.ensembles.evidence import Evidence
+from recbench_plugins.ensembles.reranking import reranked
 
 RERANKED = 200
 MIN_ROWS = 100
@@ -86,14 +87,8 @@ class Stack(recbench.Model):
         scores = np.array(self.evidence_.bases[0].scores(users), np.float32)
         unseen = np.where(self.evidence_.seen[users].toarray(), np.inf, -scores)
         best = np.argpartition(unseen, min(RERANKED, scores.shape[1]) - 1, axis=1)[:, :RERANKED]
-        reranked = self.predict(Pairs(np.repeat(users, best.shape[1]), best.ravel())).reshape(
-            best.shape
-        )
-        # The other items keep their order, below all that were re-ranked.
-        overlap = np.take_along_axis(scores, best, axis=1).min(axis=1) - reranked.min(axis=1)
-        scores -= np.maximum(overlap, 0)[:, None].astype(np.float32)
-        np.put_along_axis(scores, best, reranked, axis=1)
-        return scores
+        rescored = self.predict(Pairs(np.repeat(users, best.shape[1]), best.ravel()))
+        return reranked(scores, best, rescored.reshape(best.shape))
 
     def _evidence(
         self, bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
