@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -16,14 +17,19 @@ class Card:
     description: str
     credit: str
     rows: int
-    scale: recbench.Scale
     downloads: dict[str, str]
     """The sha256 of what each address serves: a file, or a zip archive of the files."""
     ratings: str
+    scale: recbench.Scale | None = None
+    form: str | None = None
+    """How the ratings are written, where they are no table: see `forms`."""
+    times: str | None = None
     test: str | None = None
-    titles: str | None = None
+    items: Sequence[str] = ()
+    """The form of a table of attributes, and then its files."""
+    users: Sequence[str] = ()
+    links: str | None = None
     groups: str | None = None
-    """A file whose lines read `group member,member`."""
     folds: int | None = None
     """The official folds test this many equal, consecutive parts of the file."""
     folder: str | None = None
@@ -31,7 +37,11 @@ class Card:
 
     @property
     def needed(self) -> list[str]:
-        return [name for name in (self.ratings, self.test, self.groups) if name]
+        return [name for name in (self.ratings, self.times, self.test, self.groups) if name]
+
+    @property
+    def optional(self) -> list[str]:
+        return [name for name in (*self.items[1:], *self.users[1:], self.links) if name]
 
 
 class Published(recbench.Dataset):
@@ -41,25 +51,41 @@ class Published(recbench.Dataset):
         from recbench import reading
 
         card, folder = self.card, self._folder()
-        scale = float(card.scale[0]), float(card.scale[1])
-        ratings = reading.read_ratings(folder / card.ratings, scale=scale)
-        ratings = ratings.replace(notes=ratings.notes[1:])  # the card vouches for the columns
+        ratings = self._read(*(folder / name for name in (card.ratings, card.times) if name))
         if card.test:
-            ratings = reading.with_test(
-                ratings, reading.read_ratings(folder / card.test, scale=scale)
-            )
+            ratings = reading.with_test(ratings, self._read(folder / card.test))
         if card.folds:
             ratings = ratings.replace(folds=np.arange(len(ratings)) * card.folds // len(ratings))
-        if card.titles and (folder / card.titles).exists():
-            ratings = ratings.replace(item_tables=(reading.read_titles(folder / card.titles),))
         if card.groups:
-            lines = filter(
-                None, map(str.split, (folder / card.groups).read_text("utf-8").splitlines())
-            )
+            lines = map(str.split, (folder / card.groups).read_text("utf-8").strip().splitlines())
             ratings = ratings.replace(groups={name: members.split(",") for name, members in lines})
         if len(ratings) != card.rows:
             ratings = ratings.noting(f"the published data has {card.rows:,}: check {folder}")
-        return ratings
+        return self._described(ratings, folder)
+
+    def _read(self, *files: Path) -> recbench.Ratings:
+        from recbench.reading import read_ratings
+        from recbench_datasets.forms import EVENTS
+
+        if self.card.form:
+            return EVENTS[self.card.form](*files)
+        scale = self.card.scale and (float(self.card.scale[0]), float(self.card.scale[1]))
+        ratings = read_ratings(files[0], scale=scale)
+        return ratings.replace(notes=ratings.notes[1:])  # the card vouches for the columns
+
+    def _described(self, ratings: recbench.Ratings, folder: Path) -> recbench.Ratings:
+        from recbench.reading import read_links
+        from recbench_datasets.forms import TABLES
+
+        card = self.card
+        missing = [name for name in card.optional if not (folder / name).is_file()]
+        for side, table in (("item_tables", card.items), ("user_tables", card.users)):
+            if table and not set(table) & set(missing):
+                read = TABLES[table[0]](*(folder / name for name in table[1:]))
+                ratings = ratings.replace(**{side: (read,)})
+        if card.links and card.links not in missing:
+            ratings = ratings.replace(links=read_links(folder / card.links))
+        return ratings.noting(f"this copy lacks {', '.join(missing)}") if missing else ratings
 
     def _folder(self) -> Path:
         """Under `RECBENCH_DATA`, or in the cache, or downloaded into the cache."""
@@ -73,7 +99,7 @@ class Published(recbench.Dataset):
                     return folder
         from recbench_datasets.download import download
 
-        download(self.card.downloads, [*self.card.needed, self.card.titles], cache / self.name)
+        download(self.card.downloads, [*self.card.needed, *self.card.optional], cache / self.name)
         return cache / self.name
 
 

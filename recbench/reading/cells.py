@@ -30,9 +30,10 @@ def encode(column: pa.ChunkedArray) -> tuple[Array, Array]:
     if whole:
         return codes, encoded.dictionary.to_numpy()
     distinct = {"": -1}
-    merged = [
-        distinct.setdefault(id_text(v), len(distinct) - 1) for v in encoded.dictionary.to_pylist()
-    ]
+    texts = [id_text(v) for v in encoded.dictionary.to_pylist()]
+    if all(re.fullmatch(r"\d*(\.0)?", text) for text in texts):
+        texts = [text.removesuffix(".0") for text in texts]
+    merged = [distinct.setdefault(text, len(distinct) - 1) for text in texts]
     return np.array([*merged, -1], np.int32)[codes], np.array(list(distinct)[1:], object)
 
 

@@ -83,7 +83,7 @@ def _by_position(table: Table) -> dict[str, int]:
 
 def _by_name(table: Table, names: Sequence[str], rated: bool) -> dict[str, int]:
     roles = {}
-    for role in ROLES:
+    for role in (*ROLES, "count", "event"):
         found = [index for index, name in enumerate(names) if role_of(name) == role]
         if len(found) > 1:
             surest = ("timestamp", "rating", f"{role}id", role)
@@ -95,7 +95,7 @@ def _by_name(table: Table, names: Sequence[str], rated: bool) -> dict[str, int]:
             roles[role] = found[0]
         elif role in ("user", "item"):
             _refuse(table, f"it is ambiguous which of {', '.join(map(repr, names))} is the {role}")
-    if rated and "rating" not in roles:
+    if rated and "rating" not in roles and "count" not in roles:
         for index, name in enumerate(names):
             unclaimed = index not in roles.values() and plain(name)
             if unclaimed and looks_numeric(table.columns[index]):

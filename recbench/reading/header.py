@@ -8,11 +8,13 @@ _WORDS = {
     "user": "user uid u customer member reviewer rater account visitor profile client person "
     "viewer listener reader username",
     "item": "item iid i movie film product book isbn asin song track artist album article "
-    "business game anime sku video recipe joke",
+    "business game anime sku video recipe joke stockcode",
+    "count": "count quantity qty plays playcount weight",
+    "event": "event eventtype action",
     "rating": "rating ratings r score stars star overall grade vote rate bookrating userrating",
     "time": "time timestamp ts date datetime createdat ratedat updatedat eventtime ratingdate "
-    "reviewdate unixtime unixreviewtime",
-    "title": "title name movietitle itemtitle booktitle itemname moviename productname",
+    "reviewdate unixtime unixreviewtime invoicedate",
+    "title": "title name movietitle itemtitle booktitle itemname moviename productname description",
     "group": "group household team",
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}

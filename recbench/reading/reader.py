@@ -45,6 +45,19 @@ def _interpret(table: Table, asked: Sequence[str], scale: Scale | None) -> Event
             row, f"the rating {values[row]:g} is outside the scale {scale[0]:g} to {scale[1]:g}."
         )
     kept, dropped = _complete(table, users, items, values, rated)
+    extra = {}
+    if "count" in roles:
+        counts = read_numbers(table, roles["count"], "count")
+        whole = np.zeros(len(users), bool)
+        whole[kept] = True
+        kept = whole & (counts > 0)
+        dropped.append(
+            f"dropped {count(whole.sum() - kept.sum(), 'row')} with a count of zero or less"
+        )
+        extra["quantities"] = counts[kept]
+    if "event" in roles:
+        kinds, names = encode(table.columns[roles["event"]])
+        extra |= {"kinds": kinds[kept], "kind_names": tuple(map(str, names))}
     times = read_times(table, roles["time"])[kept] if "time" in roles else None
     if times is not None and np.isnan(times).any():
         dropped.append(f"no time on {count(np.isnan(times).sum(), 'row')}")
@@ -60,6 +73,7 @@ def _interpret(table: Table, asked: Sequence[str], scale: Scale | None) -> Event
         item_tables=(_titles(table, roles["title"], items, item_ids),) if "title" in roles else (),
         name=PurePath(table.source).name,
         notes=(*_layout(table, roles), *dropped),
+        **extra,
     )
 
 

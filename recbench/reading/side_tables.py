@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recbench.data.attributes import Attribute, Attributes
+from recbench.data.attributes import Attribute, Attributes, Links
 from recbench.data.events import Events
 from recbench.data.ids import id_text
 from recbench.data.rows import Pairs
@@ -78,8 +78,16 @@ def read_groups(source: object) -> dict[str, list[str]]:
     names, members = _cells(table, _find(table, "group", 0)), _cells(table, _find(table, "user", 1))
     for name, member in zip(names, members, strict=True):
         if member != "":
-            groups.setdefault(str(name), []).append(str(member))
+            groups.setdefault(str(name), []).extend(str(member).split(","))
     return groups
+
+
+def read_links(source: object) -> Links:
+    """Links between users, from a table of source, target and perhaps a weight."""
+    table = read_table(source)
+    sources, targets = (np.array(_cells(table, index), object) for index in (0, 1))
+    weights = read_numbers(table, 2, "weight") if len(table.columns) > 2 else np.ones(len(sources))
+    return Links(sources, targets, weights.astype(np.float32), table.source)
 
 
 def _find(table: Table, role: str, otherwise: int) -> int:

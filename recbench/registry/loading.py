@@ -17,10 +17,18 @@ def load(
     data: object = "ml-small",
     *,
     columns: str | Sequence[str] | None = None,
+    layout: str | None = None,
+    sheet: str | None = None,
     scale: Scale | None = None,
     min_rating: float | None = None,
     core: int | None = None,
     test: object = None,
+    items: object = None,
+    users: object = None,
+    links: object = None,
+    titles: object = None,
+    attributes: bool = True,
+    filtered: bool = True,
     registry: Registry | None = None,
 ) -> Ratings:
     """Ratings from a dataset's name, a file or a DataFrame. `test` becomes their one fold."""
@@ -31,12 +39,23 @@ def load(
     registry = registry or Registry()
     ratings = _open(data, columns, scale, registry)
     filters = Filters(min_rating, core)
-    if filters != Filters():
+    if filtered and filters != Filters():
         ratings = compact(filters(ratings))
     if test is not None:
         tested = _open(test, columns, ratings.declared_scale, registry)
         note = f"tested on {tested.name} ({'; '.join([count(len(tested), 'row'), *tested.notes])})"
         ratings = with_test(ratings, tested.take(filters.reaching(tested))).noting(note)
+    from recbench.reading import read_links, read_titles
+
+    if any(option is not None for option in (layout, sheet, items, users)):
+        raise NotImplementedError("layout, sheet, items and users")
+    if titles is not None:
+        ratings = ratings.replace(item_tables=(read_titles(titles), *ratings.item_tables))
+    if links is not None:
+        ratings = ratings.replace(links=read_links(links))
+    if not attributes:
+        tables = ratings.item_side.titles_only().tables
+        ratings = ratings.replace(item_tables=tables, user_tables=(), links=None)
     return ratings
 
 
