@@ -3,9 +3,7 @@
 LLVM vectorises long loops well and short ones badly, and the loops over 10 to 100 factors are
 short. With `load`, `store` and arithmetic on whole lanes, they compile to the widest instructions
 that the processor has. Rows must be padded with zeros to a multiple of `WIDTH`, as `padded` does.
-Nothing checks bounds.
-
-numba's cache does not notice an edit to this file: delete the `*.nbi` files after one.
+Nothing checks bounds. Compile with `recbench.kernel`, whose cache notices a change to this file.
 """
 
 import operator

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from recbench.compute import phases
@@ -13,12 +14,20 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
 def kernel(function: F) -> F:
-    """Compile a function over arrays on first use, cache it on disk, and release the GIL in it."""
+    """Compile a function over arrays on first use, and release the GIL in it.
+
+    It is cached on disk, if there is a folder to write to, until it or anything it calls changes.
+    """
     import numba
+
+    from recbench.compute.caching import KernelCache
 
     _report_compilation()
     options: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy"}
-    return cast(F, numba.njit(cache=True, nogil=True, **options)(function))
+    compiled: Any = numba.njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # numba found nowhere to keep it
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 @functools.cache
