@@ -3,7 +3,10 @@
 import difflib
 import functools
 import logging
+import re
 from collections.abc import Callable, Iterable
+
+_NO_MEMORY = re.compile(r"(Cannot|can't) allocate memory|bad_alloc|failed to map segment")
 
 
 class UsageError(ValueError):
@@ -37,7 +40,14 @@ def explain(error: BaseException) -> str:
     text = " ".join(str(error).split())[:300]
     if isinstance(error, UsageError | Skip):
         return text
+    if is_out_of_memory(error):
+        return f"out of memory ({text})" if text else "out of memory"
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only Python and numpy raise `MemoryError`. Others have their own words for it."""
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:

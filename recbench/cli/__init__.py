@@ -1,16 +1,24 @@
-"""The command line. It parses and prints; each command imports what it needs when it runs."""
+"""The command line. It parses and prints; each command imports what it needs when it runs.
 
+Every click command in a module of this package is added.
+"""
+
+import importlib
 import io
+import os
+import pkgutil
 import sys
 from typing import Any
 
 import click
 
 from recbench import __version__
-from recbench.cli import boards, inspecting, plugins, recommending
-from recbench.messages import UsageError, explain, printable
+from recbench.messages import UsageError, explain, is_out_of_memory, printable
 from recbench.registry import hooks
 from recbench.registry.discovery import Plugins
+
+_FIRST = ("compare", "report", "fit", "recommend", "predict", "similar", "serve")
+"""The order of `--help`. Other commands follow by name."""
 
 
 class _Commands(click.Group):
@@ -18,7 +26,8 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         self._add_from(hooks.COMMAND_ENTRY_POINTS)
-        return list(self.commands)
+        first = [name for name in _FIRST if name in self.commands]
+        return [*first, *sorted(self.commands.keys() - first)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         for group in (hooks.COMMAND_ENTRY_POINTS, hooks.ENTRY_POINTS):
@@ -40,17 +49,10 @@ def cli() -> None:
     """Find the best recommender for your data. Start with `recbench compare`."""
 
 
-for _command in (
-    boards.compare,
-    boards.report,
-    recommending.predict,
-    recommending.recommend,
-    inspecting.describe,
-    inspecting.list_components,
-    plugins.check,
-    plugins.new_plugin,
-):
-    cli.add_command(_command)
+for _module in pkgutil.iter_modules(__path__):
+    for _value in vars(importlib.import_module(f"{__name__}.{_module.name}")).values():
+        if isinstance(_value, click.Command):
+            cli.add_command(_value)
 
 
 def main() -> None:
@@ -59,18 +61,35 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         sys.exit(cli.main(prog_name="recbench", standalone_mode=False))
+    except SystemExit as stop:
+        # click and rich exit with 1 when the reader has seen enough, as `head` does.
+        if not isinstance(stop.__context__, BrokenPipeError):
+            raise
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
-    except UsageError as error:
-        _fail(str(error), 2)
-    except OSError as error:
-        _fail(explain(error), 2)
     except click.Abort:
         sys.exit(130)
+    except UsageError as error:
+        _fail(str(error), 2)
+    except Exception as error:
+        if not (isinstance(error, OSError) or is_out_of_memory(error)):
+            raise
+        _fail(explain(error), 2)
+    finally:
+        _flush()
 
 
 def _fail(message: str, status: int) -> None:
     click.echo(f"Error: {printable(' '.join(message.splitlines()))}", err=True)
     sys.exit(status)
+
+
+def _flush() -> None:
+    """Python flushes again as it exits, and would report a closed pipe as a failure."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -2,16 +2,21 @@
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 
+from recbench.compute import limits
+from recbench.compute.phases import phase
 from recbench.messages import Skip
 
 _THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
+_memory_watchers: list[Callable[[float, float], object]] = []
 
 
 @functools.cache
@@ -30,14 +35,26 @@ def threads() -> int:
 @contextmanager
 def using_threads(number: int | None) -> Iterator[None]:
     """Hold kernels, and the BLAS and OpenMP libraries loaded so far, to a number of threads."""
-    from threadpoolctl import threadpool_limits
-
     token = _THREADS.set(number or cores())
+    # Only those that differ are set and restored, so that overlapping calls leave no limit behind.
+    libraries = _libraries(len(sys.modules)) if number else []
+    changed = [(each, old) for each in libraries if (old := each.get_num_threads()) != number]
     try:
-        with threadpool_limits(number):
-            yield
+        for library, _ in changed:
+            library.set_num_threads(number)
+        yield
     finally:
+        for library, old in changed:
+            library.set_num_threads(old)
         _THREADS.reset(token)
+
+
+@functools.lru_cache(1)
+def _libraries(modules: int) -> list[Any]:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return list(ThreadpoolController().lib_controllers)
 
 
 def in_parallel(function: Callable[..., object], *arguments: object) -> None:
@@ -61,15 +78,34 @@ def _pool(size: int, process: int) -> ThreadPoolExecutor:
 
 
 def require_memory(size: float, purpose: str) -> None:
-    """Skip the model if it would take more than half of this machine's memory, in bytes."""
-    import psutil
+    """Skip the model if it would take more bytes than half of what this process may have.
 
-    total = psutil.virtual_memory().total
+    That does not depend on other jobs. If they hold the memory now, this call waits for them.
+    """
+    shared = limits.shared_memory()
+    total, holder = min([shared, *limits.own_memory()])
     if size > total / 2:
         raise Skip(
-            f"needs {size / 1e9:,.0f} GB of memory for {purpose}; "
-            f"the limit is half of this machine's {total / 1e9:.0f} GB"
+            f"needs {_gigabytes(size)} of memory for {purpose}; "
+            f"the limit is half of {holder} {_gigabytes(total)}"
         )
+    for watcher in _memory_watchers:
+        with phase("waiting"):
+            watcher(size, shared.size / 2)
+
+
+@contextmanager
+def watch_memory(watcher: Callable[[float, float], object]) -> Iterator[None]:
+    """Call `watcher` with the bytes that a model requires, and those that all jobs may share."""
+    _memory_watchers.append(watcher)
+    try:
+        yield
+    finally:
+        _memory_watchers.remove(watcher)
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.{1 if size < 1e10 else 0}f} GB"
 
 
 def draw_seed(rng: np.random.Generator) -> int:
