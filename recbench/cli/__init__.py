@@ -8,6 +8,8 @@ import io
 import os
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -24,6 +26,14 @@ _FIRST = ("compare", "report", "fit", "recommend", "predict", "similar", "serve"
 class _Commands(click.Group):
     """Our commands, and those that plugins add."""
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _until_the_reader_leaves():
+            return super().make_context(*arguments, **options)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _until_the_reader_leaves():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         self._add_from(hooks.COMMAND_ENTRY_POINTS)
         first = [name for name in _FIRST if name in self.commands]
@@ -38,6 +48,17 @@ class _Commands(click.Group):
     def _add_from(self, group: str) -> None:
         for command, _ in Plugins([group]).offers("recbench_commands", click.Command):
             self.commands.setdefault(command.name, command)
+
+
+@contextmanager
+def _until_the_reader_leaves() -> Iterator[None]:
+    """click and rich would exit with 1 when a reader such as `head` has seen enough."""
+    try:
+        yield
+    except (BrokenPipeError, SystemExit) as error:
+        if BrokenPipeError not in (type(error), type(error.__context__)):
+            raise
+        sys.exit(0)
 
 
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
@@ -61,10 +82,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         sys.exit(cli.main(prog_name="recbench", standalone_mode=False))
-    except SystemExit as stop:
-        # click and rich exit with 1 when the reader has seen enough, as `head` does.
-        if not isinstance(stop.__context__, BrokenPipeError):
-            raise
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:

@@ -41,7 +41,7 @@ def _ingredients(function: Any, seen: set[Any]) -> Iterator[object]:
         for value in (space.get(name) for space in spaces for name in code.co_names):
             if isinstance(value, int | float):
                 yield value
-            elif is_jitted(value) and value.py_func not in seen:
+            elif value is not None and is_jitted(value) and value.py_func not in seen:
                 yield from _ingredients(value.py_func, seen)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import random
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -111,3 +112,16 @@ def _gigabytes(size: float) -> str:
 def draw_seed(rng: np.random.Generator) -> int:
     """A seed for a library that takes no generator."""
     return int(rng.integers(2**31 - 1))
+
+
+@contextmanager
+def using_seed(seed: int) -> Iterator[None]:
+    """Seed the global generators for a library that draws from them, then put them back."""
+    ours, pythons = np.random.get_state(), random.getstate()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(ours)  # noqa: NPY002
+        random.setstate(pythons)

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,9 @@ import psutil
 import pytest
 
 import recbench
+from recbench.compute.limits import shared_memory
+from recbench.compute.phases import phase
+from recbench_plugins.local.engine import Local
 from support import RECBENCH, cli, compare, figures
 
 MODELS = """
@@ -36,6 +40,10 @@ class Dies(Fine):
     def fit(self, train, rng):
         os.kill(os.getpid(), 9)
 
+class Greedy(Fine):
+    def fit(self, train, rng):
+        np.empty(2**60, np.uint8)
+
 class Leaves(Fine):
     def fit(self, train, rng):
         os._exit(0)
@@ -58,7 +66,8 @@ def test_each_kind_of_failure_costs_one_row(folder):
     reasons = {
         "Raises": "KeyError",
         "Nan": "not finite",
-        "Dies": "died",
+        "Dies": "died (Killed), most likely out of memory",
+        "Greedy": "out of memory",
         "Leaves": "died",
         "Hangs": "timed out",
     }
@@ -103,6 +112,46 @@ def test_jobs_and_company_change_no_number(planted):
     )
 
 
+def outcomes(jobs, at_once=1, timeout=None):
+    results = dict(Local().run(jobs, None, recbench.Limits(at_once, timeout)))
+    return [results[job] for job in jobs]
+
+
+def test_compiling_pauses_the_time_limit_and_does_not_restart_it():
+    def job(turns, running, compiling):
+        def work(data):
+            with phase("running"):
+                for _ in range(turns):
+                    time.sleep(running)
+                    with phase("compiling"):
+                        time.sleep(compiling)
+            return "done"
+
+        return work
+
+    patient, slow = outcomes([job(1, 0, 2), job(10, 0.5, 0.3)], timeout=1.5)
+    assert (patient, str(slow)) == ("done", "timed out after 1.5 s")
+
+
+def test_jobs_take_turns_with_memory_and_a_dead_one_gives_it_back():
+    size = 0.3 * shared_memory().size
+
+    def job(dies):
+        def work(data):
+            recbench.require_memory(size / 2, "a start")
+            recbench.require_memory(size, "a table")
+            began = time.monotonic()
+            time.sleep(0.5)
+            return os._exit(3) if dies else (began, time.monotonic())
+
+        return work
+
+    *spans, dead, last = outcomes([job(False), job(False), job(True), job(False)], at_once=2)
+    moments = [moment for span in sorted([*spans, last]) for moment in span]
+    assert moments == sorted(moments)
+    assert "died" in str(dead)
+
+
 def stopped_midway(folder, stop, *flags):
     """Start a comparison, stop it once its last model hangs, and wait for all its processes."""
     command = [
@@ -114,8 +163,15 @@ def stopped_midway(folder, stop, *flags):
         "--jobs=1",
         *flags,
     ]
+    (folder / "tmp").mkdir()
     process = psutil.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, text=True, start_new_session=True
+        command,
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(folder / "tmp")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
     )
     try:
         while not (folder / "hanging").exists():
@@ -123,21 +179,29 @@ def stopped_midway(folder, stop, *flags):
             time.sleep(0.05)
         children = process.children(recursive=True)
         stop(process)
-        output = process.communicate(timeout=60)[0]
+        output, errors = process.communicate(timeout=60)
         alive = psutil.wait_procs(children, timeout=5)[1]
         assert children
         assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
-        return process.returncode, output
+        assert list((folder / "tmp").iterdir()) == []
+        return process.returncode, output, errors
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_ctrl_c_prints_the_finished_rows(folder):
-    status, output = stopped_midway(
+    status, output, _ = stopped_midway(
         folder, lambda p: os.killpg(p.pid, signal.SIGINT), "--format=json"
     )
     assert (status, [row["model"] for row in json.loads(output)["rows"]]) == (130, ["mean"])
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_sigterm_leaves_no_data_and_no_warning(folder, send):
+    status, _, errors = stopped_midway(folder, lambda process: send(process.pid, signal.SIGTERM))
+    assert status == 143
+    assert not re.search("Warning|Traceback", errors)
 
 
 def test_after_kill_9_a_resumed_run_equals_an_unbroken_one(folder):

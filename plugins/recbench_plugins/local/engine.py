@@ -1,7 +1,6 @@
 """Worker processes, so that a model that hangs or crashes costs only its own row."""
 
 import signal
-import tempfile
 import time
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -12,16 +11,19 @@ from typing import Any
 
 import recbench
 from recbench_plugins.local import worker
+from recbench_plugins.local.claims import Claim
+from recbench_plugins.local.folder import shared_folder
 
 POLL_SECONDS = 0.1
-STARTING_SECONDS = 10
-"""What a job may spend beyond its limit on imports and the warm-up."""
+_GRACE = {"starting": 10, "running": 0}
+"""The phases that are timed, with the seconds allowed beyond the limit for imports and warm-up."""
 
 
 class Local(recbench.Engine):
     """Runs jobs in worker processes on this machine.
 
-    A job's time limit starts once its model is imported, compiled and warmed up.
+    A job's time limit starts once its model is imported, compiled and warmed up. It pauses
+    for any later compilation, and while the job waits for memory that other jobs hold.
     """
 
     def run(
@@ -30,29 +32,26 @@ class Local(recbench.Engine):
         waiting, say_compiling = enumerate(jobs), recbench.say_compiling()
         idle: list[Any] = []
         running: dict[Future[Any], _Running] = {}
-        with tempfile.TemporaryDirectory(prefix="recbench-") as folder:
-            worker.share(data, Path(folder))
+        with shared_folder(data) as folder:
             try:
                 while True:
                     for number, job in islice(waiting, limits.jobs - len(running)):
-                        state = _Running(
-                            job, idle.pop() if idle else _pool(folder), Path(folder, str(number))
-                        )
+                        pool = idle.pop() if idle else _pool(folder)
+                        state = _Running(job, pool, folder / str(number))
                         running[state.start()] = state
                     if not running:
                         return
                     wait(running, POLL_SECONDS, FIRST_COMPLETED)
                     for future, state in list(running.items()):
                         say_compiling(state.refresh())
-                        if future.done():
+                        if lost := state.lost(future, limits.timeout):
+                            _stop([running.pop(future).pool])
+                        elif future.done():
                             idle.append(running.pop(future).pool)
-                            yield state.job, _outcome(future)
-                        elif state.has_left(future):
-                            _stop([running.pop(future).pool])
-                            yield state.job, RuntimeError("its process died (exit status 0)")
-                        elif not future.done() and limits.timeout and state.is_late(limits.timeout):
-                            _stop([running.pop(future).pool])
-                            yield state.job, TimeoutError(f"timed out after {limits.timeout:g} s")
+                        else:
+                            continue
+                        Claim(state.report).release()
+                        yield state.job, lost or _outcome(future)
             finally:
                 _stop([*idle, *(state.pool for state in running.values())])
 
@@ -62,7 +61,7 @@ class _Running:
     job: recbench.Work
     pool: Any
     report: Path
-    """The file in which the worker names its process and its phase."""
+    """The file in which the worker names its process, its phase and the start of that."""
     process: int | None = None
     phase: str = "starting"
     since: float = field(default_factory=time.monotonic)
@@ -79,36 +78,33 @@ class _Running:
 
     def refresh(self) -> str:
         """Read the worker's report, which is empty while it is being written."""
-        process, _, phase = (self.report.read_text() if self.report.exists() else "").partition(" ")
-        if phase:
-            self.process = int(process)
-        if phase and phase != self.phase:
-            self.phase, self.since = phase, time.monotonic()
+        if self.report.exists() and (words := self.report.read_text().split()):
+            self.process, self.phase, self.since = int(words[0]), words[1], float(words[2])
         return self.phase
 
-    def has_left(self, future: Future[Any]) -> bool:
-        """pebble reports a worker's death only if the exit status is not 0."""
+    def lost(self, future: Future[Any], timeout: float | None) -> Exception | None:
+        """Why no result will come, where pebble cannot tell."""
         import psutil
 
-        return bool(
-            self.process and not psutil.pid_exists(self.process) and wait([future], 1).not_done
-        )
+        if future.done():
+            return None
+        # pebble reports a worker's death only if the exit status is not 0.
+        if self.process and not psutil.pid_exists(self.process) and wait([future], 1).not_done:
+            return RuntimeError("its process died (exit status 0)")
+        if timeout and self.phase in _GRACE and not future.done():
+            late = time.monotonic() - self.since > timeout + _GRACE[self.phase]
+            return TimeoutError(f"timed out after {timeout:g} s") if late else None
+        return None
 
-    def is_late(self, timeout: float) -> bool:
-        allowed = timeout + STARTING_SECONDS * (self.phase == "starting")
-        return self.phase != "compiling" and time.monotonic() - self.since > allowed
 
-
-def _pool(folder: str) -> Any:
+def _pool(folder: Path) -> Any:
     """One worker to a pool: none starts before it is needed, and its death touches no other."""
     import loky.backend
     import pebble
 
     # `fork` breaks after a parallel kernel, and `spawn` reruns a script that has no guard.
     context = loky.backend.get_context("loky")
-    return pebble.ProcessPool(
-        1, initializer=worker.start, initargs=(Path(folder),), context=context
-    )
+    return pebble.ProcessPool(1, initializer=worker.start, initargs=(folder,), context=context)
 
 
 def _stop(pools: list[Any]) -> None:
@@ -124,7 +120,11 @@ def _outcome(future: Future[Any]) -> Any:
         return future.result()
     if (code := getattr(error, "exitcode", None)) is not None:
         cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        return RuntimeError(f"its process died ({cause})")
+        # Linux ends a process with signal 9 when the machine or the container has no memory left.
+        likely = ", most likely out of memory; try fewer --jobs" if code == -9 else ""
+        return RuntimeError(f"its process died ({cause}){likely}")
+    if isinstance(error, MemoryError):
+        return RuntimeError("out of memory")
     return RuntimeError(str(error) or type(error).__name__)
 
 

@@ -7,21 +7,24 @@ import shutil
 import signal
 import threading
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import recbench
+from recbench.compute.resources import watch_memory
+from recbench_plugins.local.claims import Claim
 
 
 def share(data: object, folder: Path) -> None:
     """Write the data once, with its arrays in files that all workers map and none copies."""
     buffers: list[pickle.PickleBuffer] = []
     skeleton = pickle.dumps(data, protocol=5, buffer_callback=buffers.append)
-    (folder / "data").write_bytes(pickle.dumps((skeleton, len(buffers))))
+    (folder / "data").write_bytes(pickle.dumps((skeleton, [len(b.raw()) for b in buffers])))
     for number, buffer in enumerate(buffers):
-        np.save(folder / f"array-{number}", np.frombuffer(buffer.raw(), np.uint8))
+        (folder / f"array-{number}").write_bytes(buffer.raw())
 
 
 def start(folder: Path) -> None:
@@ -31,14 +34,31 @@ def start(folder: Path) -> None:
 
 
 def run(job: bytes, report: Path) -> Any:
-    with recbench.watch_phases(lambda phase: report.write_text(f"{os.getpid()} {phase}")):
+    with recbench.watch_phases(_Reporter(report)), watch_memory(Claim(report).raise_to):
         return pickle.loads(job)(_shared(report.parent))
+
+
+class _Reporter:
+    """Writes the process, its phase, and when that phase would have begun without its pauses."""
+
+    def __init__(self, report: Path) -> None:
+        self.report, self.phase, self.since = report, "", time.monotonic()
+        self.spent: defaultdict[str, float] = defaultdict(float)
+
+    def __call__(self, phase: str) -> None:
+        now = time.monotonic()
+        self.spent[self.phase] += now - self.since
+        self.phase, self.since = phase, now
+        self.report.write_text(f"{os.getpid()} {phase} {now - self.spent[phase]}")
 
 
 @functools.cache
 def _shared(folder: Path) -> object:
-    skeleton, count = pickle.loads((folder / "data").read_bytes())
-    buffers = [np.load(folder / f"array-{number}.npy", mmap_mode="c") for number in range(count)]
+    skeleton, sizes = pickle.loads((folder / "data").read_bytes())
+    buffers = [
+        np.memmap(folder / f"array-{number}", mode="c") if size else bytearray()
+        for number, size in enumerate(sizes)
+    ]
     return pickle.loads(skeleton, buffers=buffers)
 
 
