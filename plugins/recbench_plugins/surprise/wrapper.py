@@ -1,6 +1,7 @@
 """Running any Surprise algorithm as a model."""
 
 import copy
+import math
 import sys
 from collections import defaultdict
 from typing import Any, ClassVar
@@ -9,6 +10,7 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
+from recbench.compute.resources import using_seed
 
 
 class SurpriseModel(recbench.Model):
@@ -20,15 +22,19 @@ class SurpriseModel(recbench.Model):
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         seed = recbench.draw_seed(rng)
-        self.algorithm_ = self.algorithm(train, seed)
-        np.random.seed(seed)  # noqa: NPY002 - Surprise draws from numpy's global generator
-        self.algorithm_.fit(_trainset(train))
+        self.algorithm_, self.seed_ = self.algorithm(train, seed), seed
+        self.unit_ = _unit(self.algorithm_, train.values)
+        with using_seed(seed):
+            self.algorithm_.fit(_trainset(train, self.unit_))
 
     def predict(self, pairs: recbench.Pairs) -> Array:
-        # Unclipped, since Surprise's own clipping turns NaN into the best rating.
         predict = self.algorithm_.predict
         both = zip(pairs.users.tolist(), pairs.items.tolist(), strict=True)
-        return np.fromiter((predict(user, item, clip=False).est for user, item in both), np.float64)
+        self.seed_ = (self.seed_ + 1) % 2**32  # for an algorithm that draws as it predicts
+        with using_seed(self.seed_):
+            # Unclipped, since Surprise's own clipping turns NaN into the best rating.
+            estimates = [predict(user, item, clip=False).est for user, item in both]
+        return np.array(estimates, np.float64) * (self.unit_ or 1)
 
 
 class Instance(SurpriseModel):
@@ -47,19 +53,45 @@ class Instance(SurpriseModel):
         return recbench.Spec(f"surprise.{type(self.instance).__name__}", settings)
 
 
-def _trainset(train: recbench.Ratings) -> Any:
-    """What Surprise builds from the same rows, with codes for raw ids."""
+def mixed_order(train: recbench.Ratings) -> Array:
+    """The rows in a shuffled order that depends on their ids, and not on the file's order.
+
+    Surprise's SGD takes the rows as they come, and its neighbours break ties by their order.
+    """
+    users, items = (np.argsort(np.argsort(ids)) for ids in (train.user_ids, train.item_ids))
+    by_id = np.lexsort((items[train.items], users[train.users]))
+    return np.random.default_rng(0).permutation(by_id)
+
+
+def _unit(algorithm: Any, values: Array) -> float | None:
+    """SlopeOne and CoClustering cut ratings to C integers: a unit in which nothing is lost.
+
+    Their predictions scale with the ratings, so the unit changes nothing else.
+    """
+    from surprise import CoClustering, SlopeOne
+
+    largest = float(np.abs(values).max())
+    if isinstance(algorithm, SlopeOne | CoClustering) and (largest >= 2**30 or (values % 1).any()):
+        return math.ldexp(1, math.frexp(largest)[1] - 30)
+    return None
+
+
+def _trainset(train: recbench.Ratings, unit: float | None) -> Any:
+    """What Surprise builds from the same rows in `mixed_order`, with codes for raw ids."""
     from surprise import Trainset
 
     users: dict[int, int] = {}
     items: dict[int, int] = {}
     by_user, by_item = defaultdict(list), defaultdict(list)
-    columns = train.users.tolist(), train.items.tolist(), train.values.tolist()
+    order, values, scale = mixed_order(train), train.values, train.scale
+    if unit:
+        values, scale = np.rint(values / np.float64(unit)), (scale[0] / unit, scale[1] / unit)
+    columns = (column[order].tolist() for column in (train.users, train.items, values))
     for raw_user, raw_item, value in zip(*columns, strict=True):
         user, item = users.setdefault(raw_user, len(users)), items.setdefault(raw_item, len(items))
         by_user[user].append((item, value))
         by_item[item].append((user, value))
-    return Trainset(by_user, by_item, len(users), len(items), len(train), train.scale, users, items)
+    return Trainset(by_user, by_item, len(users), len(items), len(train), scale, users, items)
 
 
 @recbench.hookimpl
