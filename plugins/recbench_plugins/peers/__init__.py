@@ -1,0 +1,1 @@
+"""Models of implicit, LightFM and Cornac, each run by its own library."""

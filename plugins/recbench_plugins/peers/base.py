@@ -1,0 +1,72 @@
+"""What the peers share: they learn only the users and items that have a training row."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+import recbench
+from recbench import Array
+
+INSTALL = "pip install '.[peers]' in recbench's folder"
+
+
+@dataclass(frozen=True)
+class Known:
+    """The codes of one side that a library knows, which it numbers from 0."""
+
+    codes: Array
+    places: Array
+    """Each code's number in the library, or -1."""
+
+    @classmethod
+    def of(cls, mask: Array) -> "Known":
+        places = np.where(mask, np.cumsum(mask != 0) - 1, -1).astype(np.int32)
+        return cls(np.flatnonzero(mask), places)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+class Peer(recbench.Model):
+    """An item that the library does not know ties with each user's worst."""
+
+    output: ClassVar[Literal["rating", "score"]] = "score"
+
+    def learn(self, train: recbench.Ratings, seed: int) -> None:
+        raise NotImplementedError
+
+    def known_scores(self, users: Array) -> Array:
+        """Users × known items, both in the library's numbers."""
+        raise NotImplementedError
+
+    def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
+        if not len(train):
+            raise recbench.Skip("there is no like to learn from")
+        self.users_, self.items_ = Known.of(train.user_counts), Known.of(train.item_counts)
+        self.learn(train, recbench.draw_seed(rng))
+
+    def scores(self, users: Array) -> Array:
+        places = self.users_.places[users]
+        scores = np.zeros((len(users), len(self.items_)), np.float32)
+        scores[places >= 0] = self.known_scores(places[places >= 0])
+        return self.widened(scores)
+
+    def widened(self, scores: Array) -> Array:
+        """Scores of the known items, as scores of the whole catalogue."""
+        worst = scores.min(axis=1, keepdims=True)
+        return np.take(np.hstack([scores, worst]), self.items_.places, axis=1)
+
+    def interactions(self, train: recbench.Ratings, values: Array | None = None) -> Any:
+        """Known users × known items, as the older kind of CSR that these libraries insist on."""
+        from scipy.sparse import csr_matrix
+
+        cells = self.users_.places[train.users], self.items_.places[train.items]
+        return csr_matrix((train.values if values is None else values, cells))
+
+
+def instance_spec(library: str, instance: object, full: bool, **more: Any) -> recbench.Spec:
+    """Names an object that the user built and, with `full`, lists its plain settings."""
+    plain = (int, float, str)
+    settings = {k: v for k, v in vars(instance).items() if full and isinstance(v, plain)}
+    return recbench.Spec(f"{library}.{type(instance).__name__}", settings | more)
