@@ -1,12 +1,15 @@
-"""Every generator derives from the seed, its purpose and the fold, and from nothing else."""
+"""Every generator derives from the seed and its purpose, and from nothing else.
+
+So a fold's model draws just what `fit` would draw on the same rows.
+"""
 
 from typing import Literal, get_args
 
 import numpy as np
 
-Purpose = Literal["split", "groups", "fit", "ties", "tuning", "intervals"]
+Purpose = Literal["split", "groups", "fit", "ties", "tuning", "intervals", "order", "sample"]
 
 
-def generator(seed: int, purpose: Purpose, fold: int = 0) -> np.random.Generator:
-    key = get_args(Purpose).index(purpose), fold
+def generator(seed: int, purpose: Purpose) -> np.random.Generator:
+    key = get_args(Purpose).index(purpose), 0
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -7,7 +7,8 @@ import importlib.util
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, Self, dataclass_transform, get_args
+import dataclasses
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, get_args
 
 import pydantic
 
@@ -36,7 +37,7 @@ class _Explaining(type):
             elif first["loc"]:
                 problem = f"{first['loc'][0]!r} {problem}, not {write(first['input'])}"
             raise UsageError(f"{cls.name}: {problem}.") from None
-        component.typed.update({name: getattr(component, name) for name in given})
+        component.typed = {name: getattr(component, name) for name in given}
         return component
 
 
@@ -53,11 +54,26 @@ class Component(metaclass=_Explaining):
     parameters: ClassVar[dict[str, Parameter]] = {}
     __pydantic_fields__: ClassVar[dict[str, Any]]
 
+    if TYPE_CHECKING:
+        typed: Mapping[str, Any] = dataclasses.field(init=False)
+        """What the user set, by name or dotted path, fixed when it is made. Tuning leaves it."""
+
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
-        _declare_parameters(cls)
+        declared = _declare_parameters(cls)
         pydantic.dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False, config=_CONFIG)
+        cls.parameters = {
+            name: declared.get(name, Parameter(REQUIRED if field.is_required() else field.default))
+            for name, field in cls.__pydantic_fields__.items()
+        }
+
+    @classmethod
+    def made(cls, values: Mapping[str, Any], typed: Mapping[str, Any]) -> Self:
+        """A component with these values, of which the user set only `typed`."""
+        component = cls(**values)
+        component.typed = typed
+        return component
 
     @pydantic.field_validator("*", mode="wrap")
     @classmethod
@@ -70,11 +86,17 @@ class Component(metaclass=_Explaining):
         return checked
 
     @classmethod
+    def types(cls, name: str) -> tuple[Any, ...]:
+        """A parameter's type, and then the members of that union or list."""
+        annotation = cls.__pydantic_fields__[name].annotation
+        return annotation, *get_args(annotation)
+
+    @classmethod
     def nested_kind(cls, name: str) -> type[Component] | None:
         """The kind of component that a parameter holds, if it holds any."""
-        annotation = cls.__pydantic_fields__[name].annotation
-        options = (annotation, *get_args(annotation))
-        return next((o for o in options if inspect.isclass(o) and issubclass(o, Component)), None)
+        members = (m for kind in cls.types(name) for m in (kind, *get_args(kind)))
+        classes = filter(inspect.isclass, members)
+        return next((kind for kind in classes if issubclass(kind, Component)), None)
 
     @classmethod
     def check_parameter(cls, name: str) -> None:
@@ -91,25 +113,21 @@ class Component(metaclass=_Explaining):
                 return f"{cls.name} needs {module}. Install it with: {command}"
         return None
 
-    @property
-    def typed(self) -> dict[str, Any]:
-        """The parameters that the user set, by name or dotted path. Tuning leaves these alone."""
-        typed: dict[str, Any] = vars(self).setdefault("_typed", {})
-        return typed
-
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.parameters}
 
     def fresh(self, changes: Mapping[str, Any] | None = None) -> Self:
         """An unfitted copy. The keys of `changes` are parameters, or dotted paths to them."""
-        values = {name: _fresh(value) for name, value in self.values().items()}
+        values = {k: _each(v, Component.fresh) for k, v in self.values().items()}
         for path, value in (changes or {}).items():
             name, _, rest = path.partition(".")
             self.check_parameter(name)
             values[name] = _changed(values[name], rest, value)
-        twin = type(self)(**values)
-        vars(twin)["_typed"] = {**self.typed, **(changes or {})}
-        return twin
+        return self.made(values, {**self.typed, **(changes or {})})
+
+    def as_default(self) -> Self:
+        """An unfitted copy in which nothing counts as set by the user, so all may be tuned."""
+        return self.made({k: _each(v, Component.as_default) for k, v in self.values().items()}, {})
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, Component]]:
         """This component and all those inside it, each with the prefix of its dotted paths."""
@@ -130,30 +148,29 @@ class Component(metaclass=_Explaining):
         return str(self.spec())
 
 
-def _declare_parameters(cls: type[Component]) -> None:
-    """Collect the class's parameters, and leave a pydantic field in the place of each."""
+def _declare_parameters(cls: type[Component]) -> dict[str, Parameter]:
+    """Put a pydantic field in the place of each `param`, and of each new default for a base's."""
     declared: dict[str, Parameter] = {}
     types: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         declared |= vars(base).get("parameters", {})
         types |= inspect.get_annotations(base)
     own = inspect.get_annotations(cls)
-    for name in dict.fromkeys([*own, *(declared.keys() & vars(cls).keys())]):
-        if "ClassVar" in str(types[name]):
-            continue
-        value = vars(cls).get(name, REQUIRED)
-        parameter = value if isinstance(value, Parameter) else Parameter(value)
-        declared[name] = parameter.over(declared[name]) if name in declared else parameter
-        own[name] = types[name]
-        setattr(cls, name, declared[name].as_field())
+    for name, value in list(vars(cls).items()):
+        if name in declared or (name in own and isinstance(value, Parameter)):
+            parameter = value if isinstance(value, Parameter) else Parameter(value)
+            declared[name] = parameter.over(declared[name]) if name in declared else parameter
+            own[name] = types[name]
+            setattr(cls, name, declared[name].as_field())
     cls.__annotations__ = own
-    cls.parameters = declared
+    return declared
 
 
-def _fresh(value: Any) -> Any:
+def _each(value: Any, change: Callable[[Component], Component]) -> Any:
+    """A copy of a parameter's value, with the components in it changed."""
     if isinstance(value, list):
-        return [_fresh(member) for member in value]
-    return value.fresh() if isinstance(value, Component) else copy.deepcopy(value)
+        return [_each(member, change) for member in value]
+    return change(value) if isinstance(value, Component) else copy.deepcopy(value)
 
 
 def _changed(holder: Any, path: str, value: Any) -> Any:

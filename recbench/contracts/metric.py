@@ -45,7 +45,7 @@ class Predictions(Outcome):
 
 @dataclass(frozen=True)
 class Lists(Outcome):
-    """One row for each user with a relevant test item. A group's members share its list."""
+    """One row for each question that has a relevant answer. A group's members share its list."""
 
     items: Array
     """Rows × ranks of item codes, best first; -1 where the list has run out."""
@@ -87,7 +87,7 @@ class Metric(Component):
 class RankingMetric(Metric):
     """Scores `Lists`, which reach it already cut to `k` items."""
 
-    tasks: ClassVar[tuple[str, ...]] = ("top-n", "group")
+    tasks: ClassVar[tuple[str, ...]] = ("top-n", "next-item", "group")
     higher_is_better = True
 
     k: int = param(10, ge=1, le=10_000, help="Length of the list.")

@@ -49,7 +49,7 @@ def usual_span(times: Array) -> str:
     end = times.max()
     fitting = [s for s in _SPANS if read_span(s) <= (end - times.min()) / 10] or ["1s"]
     usual = [s for s in fitting if read_span(s) <= _LONGEST_USUAL][-1]
-    enough = min(_ENOUGH_EVENTS, len(times) / 20)
+    enough = min(max(_ENOUGH_EVENTS, len(times) / 100), len(times) / 20)
     longer = fitting[fitting.index(usual) :]
     return next(
         (s for s in longer if (times > end - 3 * read_span(s)).sum() >= 3 * enough), longer[-1]

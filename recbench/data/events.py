@@ -127,6 +127,11 @@ class Events(Rows):
         return self.times is not None and not np.isnan(self.times).any()
 
     @property
+    def spans_time(self) -> bool:
+        """Whether every row has a time, and not all the same."""
+        return self.times is not None and self.timed and bool(np.ptp(self.times))
+
+    @property
     def pairs(self) -> Pairs:
         return Pairs(self.users, self.items, self.times)
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from recbench.arrays import Array
 from recbench.compute.compiling import kernel
+from recbench.ranking.ties import BARRED, OPEN
+
+_BOTTOM = -1e300
 
 
 @kernel
@@ -11,44 +14,88 @@ def select_best(
     first: int,
     step: int,
     scores: Array,
-    starts: Array,
-    excluded: Array,
+    barred: tuple[Array, Array],
+    standing: Array,
     keys: Array,
     salts: Array,
     best: Array,
 ) -> None:
     """Fill each row of `best` with its best columns, by score and then by `keys * salt`."""
-    n = best.shape[1]
-    barred = np.full(scores.shape[1], -1, np.int32)
-    # A heap whose root is the worst item kept so far.
-    values, ties, items = np.empty(n), np.empty(n, np.uint32), np.empty(n, np.int32)
+    (starts, columns), n = barred, best.shape[1]
+    owner = np.full(scores.shape[1], -1, np.int32)
+    heap = np.empty(n), np.empty(n, np.uint32), np.empty(n, np.int32)
     for row in range(first, len(scores), step):
-        for position in range(starts[row], starts[row + 1]):
-            barred[excluded[position]] = row
-        values[:], ties[:], items[:] = -np.inf, 0, -1
-        floor = -np.inf
+        owner[columns[starts[row] : starts[row + 1]]] = row
+        floor = _clear(heap)
         for item in range(scores.shape[1]):
-            value = scores[row, item]
-            if value >= floor and barred[item] != row:
-                tie = np.uint32(keys[item] * salts[row])
-                if value > floor or tie > ties[0]:
-                    _replace_root(values, ties, items, n, np.float64(value), tie, np.int32(item))
-                    floor = values[0]
-        for last in range(n - 1, -1, -1):
-            best[row, last] = items[0]
-            _replace_root(values, ties, items, last, values[last], ties[last], items[last])
+            if scores[row, item] >= floor and owner[item] != row and standing[item] != BARRED:
+                value = np.float64(scores[row, item]) if standing[item] == OPEN else _BOTTOM
+                floor = _offer(heap, value, np.uint32(keys[item] * salts[row]), np.int32(item))
+        _drain(heap, best[row])
+
+
+@kernel
+def select_best_sparse(
+    first: int,
+    step: int,
+    scores: tuple[Array, Array, Array],
+    barred: tuple[Array, Array],
+    standing: Array,
+    keys: Array,
+    salts: Array,
+    best: Array,
+    filler: Array,
+) -> None:
+    """As `select_best`, among the positive scores; then the items of `filler`, in order."""
+    (score_starts, items, values), (starts, columns), n = scores, barred, best.shape[1]
+    owner = np.full(len(standing), -1, np.int32)
+    heap = np.empty(n), np.empty(n, np.uint32), np.empty(n, np.int32)
+    for row in range(first, len(best), step):
+        owner[columns[starts[row] : starts[row + 1]]] = row
+        _clear(heap)
+        for m in range(score_starts[row], score_starts[row + 1]):
+            item = items[m]
+            if values[m] > 0 and owner[item] != row and standing[item] == OPEN:
+                _offer(heap, np.float64(values[m]), np.uint32(keys[item] * salts[row]), item)
+        _drain(heap, best[row])
+        filled = (best[row] >= 0).sum()
+        owner[best[row, :filled]] = row
+        for item in filler:
+            if filled == n:
+                break
+            if owner[item] != row and standing[item] != BARRED:
+                best[row, filled] = item
+                filled += 1
+
+
+@kernel
+def _clear(heap: tuple[Array, Array, Array]) -> float:
+    """The heap's root is the worst item kept so far."""
+    heap[0][:], heap[1][:], heap[2][:] = -np.inf, 0, -1
+    return -np.inf
+
+
+@kernel
+def _offer(heap: tuple[Array, Array, Array], value: float, tie: np.uint32, item: np.int32) -> float:
+    """Keep the item if it beats the root. Returns the score that the next one must reach."""
+    if value > heap[0][0] or (value == heap[0][0] and tie > heap[1][0]):
+        _replace_root(heap, len(heap[0]), value, tie, item)
+    return float(heap[0][0])
+
+
+@kernel
+def _drain(heap: tuple[Array, Array, Array], best: Array) -> None:
+    values, ties, items = heap
+    for last in range(len(best) - 1, -1, -1):
+        best[last] = items[0]
+        _replace_root(heap, last, values[last], ties[last], items[last])
 
 
 @kernel
 def _replace_root(
-    values: Array,
-    ties: Array,
-    items: Array,
-    size: int,
-    value: float,
-    tie: np.uint32,
-    item: np.int32,
+    heap: tuple[Array, Array, Array], size: int, value: float, tie: np.uint32, item: np.int32
 ) -> None:
+    values, ties, items = heap
     hole = 0
     while 2 * hole + 1 < size:
         child = 2 * hole + 1

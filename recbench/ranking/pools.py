@@ -8,11 +8,11 @@ import numpy as np
 
 from recbench.arrays import Array, Sparse
 from recbench.contracts.aggregator import Aggregator
-from recbench.contracts.model import BLOCK_CELLS, Model
+from recbench.contracts.model import BLOCK_CELLS
 from recbench.data.events import Scale
 from recbench.data.rows import Pairs
 from recbench.ranking import outputs
-from recbench.ranking.ties import Ties
+from recbench.ranking.fitted import Fitted
 
 POOL = 100
 """How many items each member brings to the pool."""
@@ -69,22 +69,24 @@ def known_items(groups: Sparse, seen: Sparse, share: float) -> Sparse:
 
 
 def pools(
-    model: Model, members: Sequence[Array], known: Sparse, scale: Scale | None, ties: Ties, n: int
+    fitted: Fitted, members: Sequence[Array], known: Sparse, n: int, allowed: Array | None = None
 ) -> Iterator[Pool]:
     """The pool of each group in turn."""
+    scale, ties = fitted.scale, fitted.ties
+    standing = fitted.standing if allowed is None else fitted.standing * allowed
     for batch in batches(members, known.shape[1]):
         team = [members[group] for group in batch]
         sizes = [len(users) for users in team]
         users, cuts = np.concatenate(team), np.cumsum(sizes)[:-1]
-        scores = outputs.scores(model, users, known.shape[1])
-        best = ties.best(scores, known[np.repeat(batch, sizes)], users, max(POOL, n))
+        scores = fitted.scores(users)
+        best = ties.best(scores, known[np.repeat(batch, sizes)], users, max(POOL, n), standing)
         pooled = [np.unique(rows[rows >= 0]) for rows in np.split(best, cuts)]
         if scale is None:
             output = [
                 rows[:, items] for rows, items in zip(np.split(scores, cuts), pooled, strict=True)
             ]
-        else:  # a re-ranker's `scores` are true ratings only near the top
-            output = predict_blocks(model, team, pooled)
+        else:  # a re-ranker's `list_scores` are true ratings only near the top
+            output = predict_blocks(fitted, team, pooled)
         for group, items, block in zip(team, pooled, output, strict=True):
             yield Pool.of(items, block, scale, ties.of(group[0], items))
 
@@ -95,12 +97,12 @@ def batches(members: Sequence[Array], n_items: int) -> list[Array]:
     return np.split(np.arange(len(members)), np.flatnonzero(np.diff(block)) + 1)
 
 
-def predict_blocks(model: Model, users: Sequence[Array], items: Sequence[Array]) -> list[Array]:
+def predict_blocks(fitted: Fitted, users: Sequence[Array], items: Sequence[Array]) -> list[Array]:
     """A users × items block for each pair of arrays, from one call to the model."""
     shapes = [(len(u), len(i)) for u, i in zip(users, items, strict=True)]
     pairs = Pairs(
         np.concatenate([np.repeat(u, width) for u, (_, width) in zip(users, shapes, strict=True)]),
         np.concatenate([np.tile(i, height) for i, (height, _) in zip(items, shapes, strict=True)]),
     )
-    pieces = np.split(outputs.predictions(model, pairs), np.cumsum(np.prod(shapes, axis=1))[:-1])
+    pieces = np.split(fitted.predict(pairs), np.cumsum(np.prod(shapes, axis=1))[:-1])
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]

@@ -1,15 +1,15 @@
-"""Ranking the whole catalogue."""
+"""The best few of a row of scores, with a seeded order among equals."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from recbench.arrays import Array, Sparse
 from recbench.compute.resources import in_parallel
-from recbench.contracts.metric import Lists
-from recbench.contracts.model import Model, blocks
-from recbench.ranking import outputs
+
+BARRED, LAST, OPEN = 0, 1, 2
+"""An item's standing: never listed, listed once all the others are, or listed by its score."""
 
 
 @dataclass(frozen=True)
@@ -28,34 +28,62 @@ class Ties:
     def of(self, user: int, items: Array) -> Array:
         return np.asarray(self.keys[items] * self.salts[user])
 
-    def best(self, scores: Array, excluded: Sparse, users: Array, n: int) -> Array:
-        """Each row's best `n` items that `excluded` leaves, padded with -1."""
+    def best(self, scores: Array, barred: Sparse, users: Array, n: int, standing: Array) -> Array:
+        """Each row's best `n` items that `barred` and `standing` leave, padded with -1."""
         from recbench.ranking.kernels import select_best
 
-        best = np.full((len(scores), min(n, scores.shape[1])), -1, np.int32)
-        starts, items = excluded.indptr.astype(np.int64), excluded.indices.astype(np.int32)
-        block = np.ascontiguousarray(scores).view()
-        block.flags.writeable = False  # one compiled version, whatever the model returned
-        in_parallel(select_best, block, starts, items, self.keys, self.salts[users], best)
+        if len(scores) > 1 and not scores.strides[0]:
+            return self._best_of_one_row(scores[0], barred, users, n, standing)
+        best, rules = self._output(barred, users, n, standing)
+        in_parallel(select_best, _frozen(scores), *rules, best)
         return best
 
+    def best_sparse(
+        self, scores: Sparse, barred: Sparse, users: Array, n: int, standing: Array, filler: Array
+    ) -> Array:
+        """As `best`, among the positive scores. `filler` is the order of the other items."""
+        from recbench.ranking.kernels import select_best_sparse
 
-def best_items(model: Model, users: Array, seen: Sparse, ties: Ties, n: int) -> tuple[Array, Array]:
-    """Each user's best `n` unseen items, and their scores. Memory holds one block of users."""
-    n_items = seen.shape[1]
-    items = np.empty((len(users), min(n, n_items)), np.int32)
-    values = np.empty(items.shape)
-    for block in blocks(len(users), n_items):
-        scores = outputs.scores(model, users[block], n_items)
-        items[block] = ties.best(scores, seen[users[block]], users[block], n)
-        values[block] = np.take_along_axis(scores, items[block], axis=1)
-    return items, values
+        best, rules = self._output(barred, users, n, standing)
+        rows = *_rows(scores), _frozen(scores.data, np.float32)
+        in_parallel(select_best_sparse, rows, *rules, best, _frozen(filler, np.int32))
+        return best
+
+    def _best_of_one_row(
+        self, row: Array, barred: Sparse, users: Array, n: int, standing: Array
+    ) -> Array:
+        """Where all have the same scores, only the top of them can be on any list."""
+        ranked = np.where(standing == OPEN, row, -np.inf)
+        reach = min(n + np.diff(barred.indptr).max(), len(row))
+        items = np.flatnonzero(ranked >= np.partition(ranked, -reach)[-reach])
+        few, step = Ties(self.keys[items], self.salts), max(1, (1 << 22) // len(items))
+        parts = [
+            few.best(np.tile(row[items], (len(part), 1)), rules[:, items], part, n, standing[items])
+            for start in range(0, len(users), step)
+            for part, rules in [(users[start : start + step], barred[start : start + step])]
+        ]
+        return np.asarray(np.append(items, -1)[np.concatenate(parts)], np.int32)
+
+    def _output(self, barred: Sparse, users: Array, n: int, standing: Array) -> tuple[Array, Any]:
+        best = np.full((len(users), min(n, len(standing))), -1, np.int32)
+        return best, (_rows(barred), _frozen(standing), _frozen(self.keys), self.salts[users])
 
 
-def judged(units: Array, n_units: int, items: Array, relevant: Sparse, popularity: Array) -> Lists:
-    """Lists marked against `relevant`, which has a row for each."""
-    rows, ranks = np.nonzero(items >= 0)
-    hits = np.zeros(items.shape, bool)
-    if len(rows):
-        hits[rows, ranks] = relevant[rows, items[rows, ranks]] != 0
-    return Lists(units, n_units, items, hits, np.diff(relevant.indptr), popularity)
+def best_of(scores: Array, barred: Sparse, n: int) -> Array:
+    """Each row's best `n` columns that `barred` leaves, in order, padded with -1."""
+    rows, width = scores.shape
+    # Knuth's multiplier scatters the order of equals.
+    keys = np.arange(width, dtype=np.uint32) * np.uint32(2_654_435_761)
+    ties = Ties(keys, np.ones(1, np.uint32))
+    return ties.best(scores, barred, np.zeros(rows, np.intp), n, np.full(width, OPEN, np.int8))
+
+
+def _rows(matrix: Sparse) -> tuple[Array, Array]:
+    return _frozen(matrix.indptr, np.int64), _frozen(matrix.indices, np.int32)
+
+
+def _frozen(array: Array, dtype: Any = None) -> Array:
+    """One compiled version serves, whether or not the array could be written to."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view

@@ -10,8 +10,10 @@ from recbench.contracts.engine import Engine
 from recbench.contracts.learner import Learner
 from recbench.contracts.metric import Metric
 from recbench.contracts.model import Model
-from recbench.contracts.sources import Dataset, Grouping, Splitter
-from recbench.contracts.spec import POSITIONAL, Spec, write
+from recbench.contracts.dataset import Dataset
+from recbench.contracts.grouping import Grouping
+from recbench.contracts.splitter import Splitter
+from recbench.contracts.spec import POSITIONAL, Spec
 from recbench.messages import UsageError, suggestion
 from recbench.registry import hooks
 from recbench.registry.discovery import Plugins
@@ -68,7 +70,10 @@ class Registry:
             if not isinstance(source, Component):
                 instance = self.plugins.manager.hook.recbench_adapt(value=source)
             if not isinstance(instance, kind):
-                raise UsageError(f"{write(source)} is not a {kind.kind}.")
+                raise UsageError(
+                    f"An object of the class {type(source).__name__} is not a {kind.kind}. Wrap it "
+                    f"in a subclass of recbench.{kind.__name__}, as docs/plugins.md shows."
+                )
             cls, arguments = type(instance), _arguments_of(instance)
         if not issubclass(cls, kind):
             raise UsageError(f"{cls.name} is a {cls.kind}, not a {kind.kind}.")
@@ -93,9 +98,8 @@ class Registry:
             for name in cls.parameters
             if name not in own and cls.nested_kind(name)
         }
-        component = cls(**own, **defaults)
-        for name in defaults:
-            del component.typed[name]
+        checked = cls(**own, **defaults)
+        component = cls.made(checked.values(), {name: checked.typed[name] for name in own})
         for path, value in arguments.items():
             if "." in path:
                 owner, leaf = _owner(component, path)
@@ -107,10 +111,9 @@ class Registry:
         kind = cls.nested_kind(name)
         if kind is None:
             return _plain(value)
-        field = cls.__pydantic_fields__[name]
-        if value is None and field.default is None:
+        if value is None and cls.parameters[name].default is None:
             return None
-        if get_origin(field.annotation) is not list:
+        if list not in map(get_origin, cls.types(name)):
             return self.build(kind, value)
         members = value if isinstance(value, list | tuple) else [value]
         if not members:
@@ -122,10 +125,9 @@ class Registry:
         if cls.parameters[name].default is ...:
             raise UsageError(f"{cls.name}: {name!r} needs a value.")
         value = self._value(cls, name, cls.parameters[name].default)
-        for member in filter(None, value if isinstance(value, list) else [value]):
-            for _, component in member.walk():
-                component.typed.clear()
-        return value
+        if isinstance(value, list):
+            return [member.as_default() for member in value]
+        return value and value.as_default()
 
 
 def _arguments_of(instance: Component) -> dict[str, Any]:
@@ -134,9 +136,13 @@ def _arguments_of(instance: Component) -> dict[str, Any]:
         name: value
         for name, value in instance.values().items()
         if name in instance.typed
-        or not (instance.nested_kind(name) or value == instance.parameters[name].default)
+        or not (instance.nested_kind(name) or _is_default(value, instance.parameters[name].default))
     }
-    return instance.typed | assigned
+    return {**instance.typed, **assigned}
+
+
+def _is_default(value: object, default: object) -> bool:
+    return (value == default) is True  # an array answers with an array
 
 
 def _named(cls: type[Component], arguments: dict[str, Any]) -> dict[str, Any]:

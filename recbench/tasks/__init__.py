@@ -1,8 +1,12 @@
-"""The three questions that a model can be asked: a rating, a list, or a group's list."""
+"""What a model can be asked. Each task owns its options, and no other code names a task."""
 
 from recbench.tasks.base import Task
 from recbench.tasks.group import GroupTask
+from recbench.tasks.next_item import NextItemTask
 from recbench.tasks.rating import RatingTask
 from recbench.tasks.top_n import TopNTask
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (RatingTask, TopNTask, GroupTask)}
+TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (RatingTask, TopNTask, NextItemTask, GroupTask)
+}
+"""Unless one is named, the task is the first of these that suits the data."""

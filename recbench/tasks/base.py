@@ -1,128 +1,198 @@
-"""The interface behind which the tasks differ. No other code asks which task is running."""
+"""The interface behind which the tasks differ."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from recbench.arrays import Array, Sparse
-from recbench.contracts.aggregator import Aggregator
-from recbench.contracts.metric import Lists, Metric, Predictions, RankingMetric
+from recbench.contracts.component import Component
+from recbench.contracts.metric import Metric, RankingMetric
 from recbench.contracts.model import Model
-from recbench.contracts.sources import Grouping
+from recbench.contracts.splitter import Splitter
 from recbench.data.ratings import Ratings
-from recbench.messages import UsageError
-
-
-@dataclass(frozen=True)
-class Fold:
-    train: Ratings
-    test: Ratings
-    groups: Sparse | None = None
+from recbench.messages import UsageError, count
+from recbench.ranking.fitted import Fitted
+from recbench.registry.registry import Registry
+from recbench.tasks.folds import Fold
+from recbench.tasks.marking import Answers, Key, ListKey, Marks, RatingKey, measure
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What a fold looks like to a task, whatever the model."""
+    """Who is scored in a fold, whatever the model."""
 
+    members: Sparse
+    """Units × the data's users. A unit is what the intervals resample."""
     names: Array
     """The id of each unit."""
     activity: Array
     """Each unit's training rows, per member."""
-    tested: Array
-    """Which units have test rows."""
     counts: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What a model gave, for one row of the leaderboard."""
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """A fold's questions, and the keys to them."""
 
-    predictions: Predictions | None = None
-    lists: Lists | None = None
+    metrics: Sequence[Metric]
+    survey: Survey
+    ratings: RatingKey | None
+    lists: ListKey | None
 
+    def ask(self, fitted: Fitted) -> list[Answers]:
+        """The model's answers, for each of the task's variants."""
+        raise NotImplementedError
 
-@dataclass(frozen=True)
-class Score:
-    value: float
-    statistics: Array | None
-
-
-def measure(metric: Metric, answers: Answers) -> Score | None:
-    """The metric's figure, or None if the answers hold nothing that it can score."""
-    if isinstance(metric, RankingMetric) and answers.lists:
-        return _score(metric, answers.lists.top(metric.k))
-    if not isinstance(metric, RankingMetric) and answers.predictions:
-        return _score(metric, answers.predictions)
-    return None
-
-
-def _score(metric: Metric, outcome: Predictions | Lists) -> Score:
-    statistics = metric.statistics(outcome)
-    if statistics is None:
-        return Score(float(metric.score(outcome)), None)
-    statistics = np.asarray(statistics, np.float64)
-    return Score(float(metric.reduce(statistics.sum(axis=0))), statistics)
+    def mark(self, answers: Answers, *, sliced: bool = True) -> Marks:
+        """A metric is left out if the answers hold nothing that it can score."""
+        marks = Marks()
+        given = {key: key.given(answers) for key in (self.ratings, self.lists) if key}
+        for metric in self.metrics:
+            key: Key | None = self.lists if isinstance(metric, RankingMetric) else self.ratings
+            if key is None or (own := given[key]) is None:  # type: ignore[index]
+                continue
+            whole = marks.scores[metric.label] = measure(metric, key.outcome(own))
+            if sliced and metric is self.metrics[0] and whole.statistics is not None:
+                for name, kept in key.slices().items():
+                    score = whole if kept.all() else measure(metric, key.outcome(own, kept))
+                    marks.slices[name] = np.asarray(score.statistics)
+        return marks
 
 
 @dataclass(frozen=True)
 class Task:
+    """A subclass's further fields are its options, under their names in an experiment."""
+
     name: ClassVar[str]
     unit: ClassVar[str] = "user"
-    options: ClassVar[tuple[str, ...]] = ()
-    """The optional fields of an experiment that this task reads."""
     default_metrics: ClassVar[tuple[str, ...]]
-    default_models: ClassVar[tuple[str, ...]]
-    default_aggregators: ClassVar[tuple[str, ...]] = ()
+    sequential: ClassVar[bool] = False
 
     metrics: Sequence[Metric]
-    relevant: float | None = None
-    grouping: Grouping | None = None
-    aggregators: dict[str, Aggregator] = field(default_factory=dict)
 
     @classmethod
-    def default_grouping(cls, ratings: Ratings) -> str | None:
+    def options(cls) -> list[str]:
+        return [field.name for field in fields(cls)][1:]
+
+    @classmethod
+    def of(cls, ratings: Ratings, registry: Registry, metrics: Sequence[object], **options: Any) -> Self:
+        """The task with its specs built. It refuses metrics or data that do not suit it."""
+        built = [registry.build_local(Metric, metric) for metric in metrics or cls.default_metrics]
+        for metric in built:
+            if cls.name not in metric.tasks:
+                raise UsageError(
+                    f"The metric {metric.label} does not apply to the {cls.name} task. "
+                    f"Use --task {metric.tasks[0]}."
+                )
+        return cls(list({metric.label: metric for metric in built}.values()), **options)
+
+    @classmethod
+    def suits(cls, ratings: Ratings) -> bool:
+        """Whether it may be this data's default."""
+        return True
+
+    @classmethod
+    def refusal(cls, model: Model) -> str | None:
+        """Why the model cannot do this task."""
         return None
+
+    def default_split(self, ratings: Ratings) -> str:
+        return "holdout"
+
+    def default_models(self, ratings: Ratings) -> list[str]:
+        raise NotImplementedError
+
+    def validation(self, splitter: Splitter, registry: Registry) -> Splitter:
+        """What rehearses the task under this splitter. It refuses one that cannot pose the task."""
+        return splitter.validation()
+
+    def settled(self, train: Ratings, splitter: Splitter) -> Self:
+        """The task with the options that follow the first fold's training rows filled in."""
+        return self
+
+    def rehearsed(self) -> Task:
+        """The task that a model meets in a rehearsal."""
+        return self
+
+    def like_bar(self, train: Ratings) -> float:
+        return train.bar
+
+    @property
+    def allows_seen(self) -> bool:
+        return False
 
     @property
     def variants(self) -> list[str | None]:
         """The aggregator of each row that one fit yields."""
-        return list(self.aggregators) or [None]
+        return [None]
 
-    @property
-    def depth(self) -> int:
-        """The length of the longest list that a metric reads."""
-        return max((m.k for m in self.metrics if isinstance(m, RankingMetric)), default=0)
+    def settings(self) -> dict[str, Any]:
+        """The options, as an experiment spells them."""
+        return {name: getattr(self, name) for name in self.options()}
 
-    def check(self, ratings: Ratings) -> None:
-        """Refuse metrics or data that do not suit the task."""
-        for metric in self.metrics:
-            if self.name not in metric.tasks:
-                raise UsageError(
-                    f"The metric {metric.label} does not apply to the {self.name} task. "
-                    f"Use --task {metric.tasks[0]}."
-                )
-        if self.relevant is not None and ratings.implicit:
-            raise UsageError(f"--relevant needs ratings, and {ratings.name} has none.")
+    def components(self) -> list[Component]:
+        """Those among the options."""
+        return []
 
-    def refusal(self, model: Model) -> str | None:
-        """Why the model cannot do this task."""
-        return None
-
-    def form_groups(self, train: Ratings, rng: np.random.Generator) -> Sparse | None:
-        return None
-
-    def survey(self, fold: Fold) -> Survey:
-        counts = {
-            "training_rows": len(fold.train),
-            "test_rows": len(fold.test),
-            "cold_pairs": int(fold.train.is_cold(fold.test.pairs).sum()),
-        }
-        return Survey(
-            fold.train.user_ids, fold.train.user_counts, fold.test.user_counts > 0, counts
-        )
-
-    def ask(self, model: Model, fold: Fold, rng: np.random.Generator) -> list[Answers]:
-        """The fitted model's answers, for each of `variants`."""
+    def exam(self, fold: Fold, seed: int, survey: Survey | None = None) -> Exam:
+        """An earlier `survey` of the same fold spares it the work of choosing its units."""
         raise NotImplementedError
+
+    def remark(self, model: Model) -> str | None:
+        """What a reader of this model's row should know."""
+        return None
+
+    def decisions(self, ratings: Ratings) -> list[str]:
+        """What it makes of the data, each with the flag that overrides it."""
+        return []
+
+    @classmethod
+    def notes(cls, total: Mapping[str, int], folds: int) -> list[str]:
+        """The footer, from the sums of the surveys' counts."""
+        notes = [
+            f"{count(total['test_rows'], 'test row')} in {count(folds, 'fold')}; "
+            f"{total['cold_pairs']:,} with a cold user or item."
+        ]
+        if repeats := total.get("repeats_left_out"):
+            notes.append(f"Left out, since the user had the item before: {count(repeats, 'row')}.")
+        if tied := total.get("tied_rows"):
+            notes.append(
+                f"{count(tied, 'test row')} tied in time with the one before, so that the split's "
+                "`ties` chose the order."
+            )
+        return notes
+
+    @classmethod
+    def caveats(cls, splitter: Splitter) -> list[str]:
+        """What the board does not measure."""
+        if splitter.cuts_log():
+            return []
+        return ["A random split does not measure the future; --split rolling does."]
+
+
+def survey_of_users(fold: Fold, users: Array, counts: Mapping[str, int]) -> Survey:
+    """Each of `users`, who have the data's codes, is a unit."""
+    from scipy.sparse import csr_array
+
+    rows = np.ones(len(users), np.float32), users, np.arange(len(users) + 1)
+    members = csr_array(rows, (len(users), fold.test.n_users))
+    activity = fold.train.user_counts[fold.users[users]]
+    return Survey(members, fold.test.user_ids[users], activity, {**fold_counts(fold), **counts})
+
+
+def fold_counts(fold: Fold) -> dict[str, int]:
+    train, test, pairs = fold.train, fold.test, fold.coded(fold.test)
+    counts = {
+        "training_rows": len(train),
+        "test_rows": len(test),
+        "cold_pairs": int(train.is_cold(pairs).sum()),
+    }
+    if fold.splitter.respects_time and train.times is not None and pairs.times is not None:
+        latest = np.full(train.n_users, -np.inf)
+        np.maximum.at(latest, train.users, train.times)
+        counts["tied_rows"] = int((pairs.times == latest[pairs.users]).sum())
+    return counts

@@ -1,117 +1,171 @@
 """One list, and one rating, for each group, scored against each member's own test rows."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from recbench.arrays import Array, Sparse
-from recbench.contracts.metric import Lists, Predictions, RankingMetric
-from recbench.contracts.model import Model
-from recbench.data.events import Scale
+from recbench.compute.seeds import generator
+from recbench.contracts.aggregator import Aggregator
+from recbench.contracts.component import Component
+from recbench.contracts.grouping import Grouping
+from recbench.contracts.metric import RankingMetric
+from recbench.contracts.splitter import Splitter
 from recbench.data.ratings import Ratings
-from recbench.messages import UsageError
-from recbench.ranking import outputs
+from recbench.messages import UsageError, count
+from recbench.ranking.fitted import Fitted, Listing
 from recbench.ranking.pools import batches, known_items, pools, predict_blocks, speakers
-from recbench.ranking.ties import Ties, judged
-from recbench.tasks.base import Answers, Fold, Survey
-from recbench.tasks.top_n import TopNTask, pattern, popularity
+from recbench.registry.registry import Registry
+from recbench.tasks.base import Exam, Survey, fold_counts
+from recbench.tasks.folds import Fold, NothingToScore
+from recbench.tasks.marking import Answers, ListKey, RatingKey
+from recbench.tasks.rating import RatingTask
+from recbench.tasks.top_n import TopNTask
 
 
+@dataclass(frozen=True)
 class GroupTask(TopNTask):
     name = "group"
     unit = "group"
-    options = ("relevant", "groups", "aggregators")
     default_metrics = ("ndcg@10", "min-ndcg@10", "zero-recall@10", "rmse", "mae")
-    default_models = ("popular", "ease", "als", "pmf")
-    default_aggregators = ("average", "least-misery", "gfar")
+
+    groups: Any = None
+    aggregators: Sequence[Any] = ()
 
     @classmethod
-    def default_grouping(cls, ratings: Ratings) -> str:
-        return "given" if ratings.groups else "random(size=5)"
+    def of(cls, ratings: Ratings, registry: Registry, *arguments: Any, **options: Any) -> Self:
+        grouping = options.get("groups") or ("given" if ratings.groups else "random(size=5)")
+        specs = options.get("aggregators") or ("average", "least-misery", "gfar")
+        rules = (registry.build_local(Aggregator, spec) for spec in specs)
+        options["groups"] = registry.build_local(Grouping, grouping)
+        options["aggregators"] = tuple({str(rule): rule for rule in rules}.values())
+        return super().of(ratings, registry, *arguments, **options | {"all_users": True})
 
-    def form_groups(self, train: Ratings, rng: np.random.Generator) -> Sparse:
-        """Groups × users. A fuzzy member goes where their membership is largest."""
+    def default_split(self, ratings: Ratings) -> str:
+        return "holdout"
+
+    def default_models(self, ratings: Ratings) -> list[str]:
+        return ["popular", "ease", "als", *([] if ratings.implicit else ["pmf"])]
+
+    def rehearsed(self) -> TopNTask:
+        """A model gives each member's scores, and never sees a group."""
+        metrics = [m for m in self.metrics if isinstance(m, RankingMetric)] or self.metrics
+        return TopNTask(metrics, self.relevant, self.seen)
+
+    @property
+    def variants(self) -> list[str | None]:
+        return [str(aggregator) for aggregator in self.aggregators]
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"all_users": None}
+
+    def components(self) -> list[Component]:
+        return [self.groups, *self.aggregators]
+
+    def exam(self, fold: Fold, seed: int, survey: Survey | None = None) -> "GroupExam":  # type: ignore[override]
+        test, repeated = fold.test, fold.in_training(fold.test)
+        members = survey.members if survey else self._formed(fold, seed)
+        kept, counts = self.scored(test, self.hits(test), repeated, seed)
+        rows, readers = _rows_of_members(members, test, kept)
+        if not len(rows):
+            raise NothingToScore("No member of a group has a relevant test item.")
+        sizes = np.diff(members.indptr)
+        groups = np.repeat(np.arange(len(sizes)), sizes)
+        lists = ListKey(fold, test.take(rows), repeated[rows], len(sizes), readers, groups, groups)
+        rows, readers = _rows_of_members(members, test, ~repeated)
+        ratings = RatingKey(fold, test.take(rows), repeated[rows], len(sizes), groups[readers])
+        scored = np.count_nonzero(lists.truth.user_counts)
+        counts["users_left_out"] += counts["users_scored"] - scored
+        counts |= fold_counts(fold) | {"users_scored": scored, "groups": len(sizes)}
+        activity = members @ fold.train.user_counts[fold.users] / sizes
+        survey = Survey(members, np.arange(len(sizes)), activity, counts)
+        return GroupExam(self.metrics, survey, ratings, lists, self, seed)
+
+    def _formed(self, fold: Fold, seed: int) -> Sparse:
+        """Groups × the data's users. A fuzzy member goes where their membership is largest."""
         from scipy.sparse import csr_array
 
-        assert self.grouping
-        memberships = csr_array(self.grouping.memberships(train, rng), dtype=np.float32)
+        memberships = self.groups.memberships(fold.train, generator(seed, "groups"))
+        memberships = csr_array(memberships, dtype=np.float32)[:-1]  # the spare is nobody
         memberships.eliminate_zeros()
         users, groups = memberships.nonzero()
         if (memberships.data != 1).any():
             users = np.unique(users)
             groups = memberships.argmax(axis=1)[users]
+        originals = np.full(fold.train.n_users, -1)
+        originals[fold.users] = np.arange(len(fold.users))
+        users, groups = originals[users[originals[users] >= 0]], groups[originals[users] >= 0]
         if not len(users):
-            raise UsageError(f"{self.grouping} forms no group from {train.name}.")
+            raise UsageError(f"{self.groups} forms no group from {fold.train.name}.")
         groups = np.unique(groups, return_inverse=True)[1]
-        shape = groups.max() + 1, train.n_users
+        shape = groups.max() + 1, len(fold.users)
         return csr_array((np.ones(len(users), np.float32), (groups, users)), shape=shape)
 
-    def survey(self, fold: Fold) -> Survey:
-        assert fold.groups is not None
-        counts = super().survey(fold).counts
-        relevant = self.hits(fold.test).user_counts
-        scored = np.intersect1d(fold.groups.indices, np.flatnonzero(relevant))
-        if not len(scored):
-            raise UsageError("No member of a group has a relevant test item.")
-        sizes = np.diff(fold.groups.indptr)
-        counts.update(users_scored=len(scored), users_left_out=len(relevant) - len(scored))
-        counts.update(groups=len(sizes))
-        activity = fold.groups @ fold.train.user_counts / sizes
-        return Survey(
-            np.arange(len(sizes)), activity, fold.groups @ fold.test.user_counts > 0, counts
-        )
+    @classmethod
+    def notes(cls, total: Mapping[str, int], folds: int) -> list[str]:
+        first, *rest = super().notes(total, folds)
+        return [f"{first} {count(round(total['groups'] / folds), 'group')}.", *rest]
 
-    def ask(self, model: Model, fold: Fold, rng: np.random.Generator) -> list[Answers]:
-        assert fold.groups is not None
-        ties = Ties.draw(fold.train.n_users, fold.train.n_items, rng)
-        members = speakers(fold.groups, rng)
-        scale = outputs.rating_scale(model, fold.train)
-        lists = self._lists(model, fold, members, scale, ties) if self.depth else {}
-        rated = scale and not all(isinstance(metric, RankingMetric) for metric in self.metrics)
-        ratings = self._ratings(model, fold, members, scale) if scale and rated else {}
-        return [Answers(ratings.get(label), lists.get(label)) for label in self.aggregators]
+    @classmethod
+    def caveats(cls, splitter: Splitter) -> list[str]:
+        return [*super().caveats(splitter), "RMSE does not measure lists; the list metrics do."]
 
-    def _lists(
-        self, model: Model, fold: Fold, members: Sequence[Array], scale: Scale | None, ties: Ties
-    ) -> dict[str, Lists]:
-        assert self.grouping
-        assert fold.groups is not None
-        known = known_items(fold.groups, pattern(fold.train), self.grouping.tolerated_share())
-        items = {label: np.full((len(members), self.depth), -1) for label in self.aggregators}
-        for group, pool in enumerate(pools(model, members, known, scale, ties, self.depth)):
-            for label, aggregator in self.aggregators.items():
-                columns, _ = pool.choose(aggregator, self.depth)
-                items[label][group, : len(columns)] = pool.items[columns]
-        hits = self.hits(fold.test)
-        groups, users = fold.groups.nonzero()
-        scored = hits.user_counts[users] > 0
-        groups, relevant = groups[scored], pattern(hits)[users[scored]]
-        return {
-            label: judged(groups, len(members), lists[groups], relevant, popularity(fold.train))
-            for label, lists in items.items()
-        }
 
-    def _ratings(
-        self, model: Model, fold: Fold, members: Sequence[Array], scale: Scale
-    ) -> dict[str, Predictions]:
+@dataclass(frozen=True, eq=False)
+class GroupExam(Exam):
+    ratings: RatingKey
+    lists: ListKey
+    task: GroupTask
+    seed: int
+
+    def ask(self, fitted: Fitted) -> list[Answers]:
+        from scipy.sparse import csr_array
+
+        fold, members = self.lists.fold, self.survey.members
+        rows = members.data, fold.users[members.indices], members.indptr
+        groups = csr_array(rows, (members.shape[0], fold.train.n_users))
+        voices = speakers(groups, generator(self.seed, "groups"))
+        rules: Sequence[Aggregator] = self.task.aggregators
+        rated = fitted.scale and not all(isinstance(m, RankingMetric) for m in self.metrics)
+        ratings = self._ratings(fitted, voices) if rated else {}
+        listings = self._lists(fitted, groups, voices) if self.task.depth else {}
+        return [Answers(ratings.get(rule), *listings.get(rule, ())[:2]) for rule in rules]
+
+    def _lists(self, fitted: Fitted, groups: Sparse, voices: Sequence[Array]) -> dict[Any, Any]:
+        task, fold = self.task, self.lists.fold
+        seen = fold.seen * (not task.allows_seen)
+        known = known_items(groups, seen, task.groups.tolerated_share())
+        listings = {rule: Listing.empty(len(voices), task.depth) for rule in task.aggregators}
+        for group, pool in enumerate(pools(fitted, voices, known, task.depth, fold.allowed)):
+            for rule, listing in listings.items():
+                columns, scores = pool.choose(rule, task.depth)
+                listing.items[group, : len(columns)] = pool.items[columns]
+                listing.scores[group, : len(columns)] = scores
+        return listings
+
+    def _ratings(self, fitted: Fitted, voices: Sequence[Array]) -> dict[Aggregator, Array]:
         """The group's rating of each item that one of its members has in the test."""
-        assert fold.groups is not None
-        test = fold.test
-        raters = {label: a for label, a in self.aggregators.items() if a.gives_rating}
-        tested = test.matrix()[fold.groups.indices]
-        starts = tested.indptr[fold.groups.indptr]
-        rows = np.split(tested.indices, starts[1:-1])
-        merged: dict[str, list[Array]] = {label: [] for label in raters}
-        for batch in batches(members, test.n_items) if raters else ():
-            items, places = zip(
-                *(np.unique(rows[g], return_inverse=True) for g in batch), strict=True
-            )
-            output = predict_blocks(model, [members[group] for group in batch], items)
+        key, scale = self.ratings, fitted.train.scale
+        cuts = np.searchsorted(key.units, np.arange(1, len(voices)))
+        tested = np.split(key.fold.items[key.truth.items], cuts)
+        merged: dict[Aggregator, list[Array]] = {a: [] for a in self.task.aggregators if a.gives_rating}
+        for batch in batches(voices, fitted.train.n_items) if merged else ():
+            items, places = zip(*(np.unique(tested[g], return_inverse=True) for g in batch), strict=True)
+            output = predict_blocks(fitted, [voices[group] for group in batch], items)
             for block, place in zip(output, places, strict=True):
-                for label, aggregator in raters.items():
-                    merged[label].append(aggregator.aggregate(np.clip(block, *scale), scale)[place])
-        units = np.repeat(np.arange(len(members)), np.diff(starts))
-        return {
-            label: Predictions(units, len(members), np.concatenate(parts), tested.data)
-            for label, parts in merged.items()
-        }
+                for rule, parts in merged.items():
+                    parts.append(rule.aggregate(np.clip(block, *scale), scale)[place])
+        return {rule: np.concatenate(parts) for rule, parts in merged.items()}
+
+
+def _rows_of_members(members: Sparse, test: Ratings, kept: Array) -> tuple[Array, Array]:
+    """The `kept` test rows of each member of each group in turn, and whose each one is."""
+    from scipy.sparse import csr_array
+
+    rows = np.flatnonzero(kept)
+    owned = csr_array((np.ones(len(rows)), (test.users[rows], rows)), (test.n_users, len(test)))
+    readers, rows = owned[members.indices].nonzero()
+    return rows, readers

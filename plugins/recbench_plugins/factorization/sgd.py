@@ -20,7 +20,7 @@ MAX_VALIDATION_ROWS = 100_000
 class SgdModel(FactorModel):
     factors: int = param(64, ge=1, le=4096, search=(8, 128), help="Length of each vector.")
     epochs: int | None = param(
-        None, ge=1, help="Passes over the rows; by default, chosen on a slice."
+        None, ge=1, help="Passes over the rows; by default, chosen in a rehearsal."
     )
     learning_rate: float = param(0.008, gt=0, search=(0.004, 0.04), help="Size of a step.")
     regularization: float = param(
@@ -35,17 +35,20 @@ class SgdModel(FactorModel):
         raise NotImplementedError
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        train, mean, deviation = train.replace(times=None).standardised()
-        train = train.take(rng.permutation(len(train)))
-        self.epochs_ = self.epochs or self._best_epochs(train, rng)
+        share = min(0.1, MAX_VALIDATION_ROWS / len(train))
+        held = None if self.epochs else recbench.held_out(train, rng, share)
+        train, mean, deviation = train.replace(times=None, quantities=None).standardised()
+        order = rng.permutation(len(train))
+        train = train.take(order)
+        self.epochs_ = self.epochs or self._best_epochs(train, np.asarray(held)[order], rng)
+        del order
         *_, factors = islice(self.descend(train, rng), self.epochs_)
         self.keep(factors, mean, deviation)
 
-    def _best_epochs(self, shuffled: recbench.Ratings, rng: np.random.Generator) -> int:
-        cut = min(len(shuffled) // 10, MAX_VALIDATION_ROWS)
-        if not cut:
+    def _best_epochs(self, train: recbench.Ratings, tested: Array, rng: np.random.Generator) -> int:
+        if not tested.any():
             return PATIENCE
-        held, rest = shuffled.take(slice(cut)), shuffled.take(slice(cut, None))
+        held, rest = train.take(tested), train.take(~tested)
         best, lowest = 1, np.inf
         for epoch, factors in enumerate(islice(self.descend(rest, rng), MAX_EPOCHS), 1):
             with np.errstate(over="ignore", invalid="ignore"):

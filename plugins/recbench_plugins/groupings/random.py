@@ -22,7 +22,7 @@ class Random(Detected, _Sized):
             raise ValueError("takes size or clusters, not both")
 
     def memberships(self, train: recbench.Ratings, rng: np.random.Generator) -> recbench.Sparse:
-        users = rng.permutation(train.n_users)
+        users = rng.permutation(np.flatnonzero(train.user_counts))
         if self.clusters:
             return hard(users, np.arange(len(users)) % self.clusters, train.n_users)
         size = self.size or 5

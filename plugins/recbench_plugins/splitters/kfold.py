@@ -6,15 +6,17 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench_plugins.splitters.holdout import Holdout
+from recbench_plugins.splitters.holdout import AtRandom, Holdout
 
 
-class KFold(recbench.Splitter):
+class _Folds(recbench.Splitter):
+    folds: int = param(5, ge=2, le=1000, help="Number of folds.")
+
+
+class KFold(AtRandom, _Folds):
     """Tests every row once, in random folds of equal size."""
 
     name = "kfold"
-
-    folds: int = param(5, ge=2, le=1000, help="Number of folds.")
 
     def split(
         self, ratings: recbench.Ratings, rng: np.random.Generator
@@ -23,7 +25,7 @@ class KFold(recbench.Splitter):
         return ((folds != fold, folds == fold) for fold in range(self.folds))
 
     def validation(self) -> recbench.Splitter:
-        return Holdout(test=1 / self.folds)
+        return Holdout(test=1 / self.folds, times=self.times)
 
 
 @recbench.hookimpl

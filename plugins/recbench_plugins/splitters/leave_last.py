@@ -6,30 +6,39 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench_plugins.splitters.temporal import times_of
+from recbench_plugins.splitters.in_time import InTime
 
 
-class LeaveLast(recbench.Splitter):
-    """Tests on each user's latest rows.
+class _Rows(recbench.Splitter):
+    rows: int = param(1, ge=1, help="Events to hold out for each user.")
 
-    A user who has no more rows than that stays in training. Equal times are ordered by the seed.
+
+class LeaveLast(InTime, _Rows):
+    """Tests on each user's latest events. Without times, the file's order is the order.
+
+    A user who has no more events than that stays in training.
     """
 
-    rows: int = param(1, ge=1, help="Rows to hold out for each user.")
-
     def split(
-        self, ratings: recbench.Ratings, rng: np.random.Generator
+        self, ratings: recbench.Events, rng: np.random.Generator
     ) -> Iterator[tuple[Array, Array]]:
-        times = times_of(ratings, self)
+        places = np.arange(len(ratings), dtype=np.float64)
+        times = places if ratings.times is None else self.times_of(ratings)
         late = _candidates(ratings, times, min(self.rows, len(ratings)))
-        late = late[np.lexsort((rng.random(len(late)), -times[late], ratings.users[late]))]
+        ties = -places[late] if self.keeps_order else rng.random(len(late))
+        late = late[np.lexsort((ties, -times[late], ratings.users[late]))]
         users = ratings.users[late]
         tested = np.zeros(len(ratings), bool)
         tested[late[np.arange(len(late)) - np.searchsorted(users, users) < self.rows]] = True
         yield ~tested, tested
 
+    def resized(self, share: float, rows: recbench.Events) -> recbench.Splitter:
+        """At most half of a usual history, so that most users are still tested."""
+        lengths = rows.user_counts[rows.user_counts > 0]
+        return self.fresh({"rows": max(1, int(min(share * lengths.mean(), np.median(lengths) / 2)))})
 
-def _candidates(ratings: recbench.Ratings, times: Array, n: int) -> Array:
+
+def _candidates(ratings: recbench.Events, times: Array, n: int) -> Array:
     """A few rows, which spare sorting all: among them are the last `n` of each user who has more.
 
     Deal a user's rows into `n` piles. At least `n` rows are as late as the earliest pile's latest.

@@ -6,16 +6,20 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench_plugins.splitters.holdout import Holdout
+from recbench_plugins.splitters.holdout import AtRandom, Holdout
 
 
-class Official(recbench.Splitter):
-    """Uses the folds that the dataset comes with."""
-
+class _Fold(recbench.Splitter):
     fold: int | None = param(None, ge=1, help="One fold alone: 1 is u1 of ml-100k.")
 
+
+class Official(AtRandom, _Fold):
+    """Uses the folds that the dataset comes with, or the one that `--test` gives it."""
+
+    fixed_test = True
+
     def split(
-        self, ratings: recbench.Ratings, rng: np.random.Generator
+        self, ratings: recbench.Events, rng: np.random.Generator
     ) -> Iterator[tuple[Array, Array]]:
         if ratings.folds is None:
             raise recbench.UsageError(f"{ratings.name} has no official folds. Use kfold or --test.")
@@ -28,7 +32,7 @@ class Official(recbench.Splitter):
             yield ratings.folds != fold, ratings.folds == fold
 
     def validation(self) -> recbench.Splitter:
-        return Holdout()
+        return Holdout(times=self.times)
 
 
 @recbench.hookimpl

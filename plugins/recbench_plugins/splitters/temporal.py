@@ -5,37 +5,58 @@ from collections.abc import Iterator
 import numpy as np
 
 import recbench
-from recbench import Array, param
+from recbench import calendar, param
+from recbench_plugins.splitters.in_time import InTime
+from recbench_plugins.splitters.rolling import Rolling, end_of
+
+CROWDED = 0.25
+"""A moment with more of the rows than this leaves no cut near the share that was asked for."""
 
 
-class Temporal(recbench.Splitter):
+class _Cut(recbench.Splitter):
+    test: float = param(0.2, gt=0, lt=1, help="Share of the rows to test on.")
+    at: str | None = param(None, help='Or the first moment of the test, as "2011-11-11".')
+
+
+class Temporal(InTime, _Cut):
     """Cuts time once for everyone, and tests on what comes after.
 
     Rows with the same time stay on one side, so the share may differ a little from `test`.
     """
 
-    test: float = param(0.2, gt=0, lt=1, help="Share of the rows to test on.")
+    fixed_test = True
 
-    def split(
-        self, ratings: recbench.Ratings, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, Array]]:
-        times = times_of(ratings, self)
-        position = min(round((1 - self.test) * len(times)), len(times) - 1)
-        cut = np.partition(times, position)[position]
-        tested = times >= cut if cut > times.min() else times > cut
-        if not tested.any():
+    def __post_init__(self) -> None:
+        if self.at is not None:
+            calendar.read_moment(self.at)
+
+    def split(self, ratings: recbench.Events, rng: np.random.Generator) -> Iterator[recbench.Split]:
+        times = self.times_of(ratings)
+        if not ratings.spans_time:
             raise recbench.UsageError(f"{self} cannot cut {ratings.name}: all its times are equal.")
-        yield ~tested, tested
+        cut = self._by_share(ratings) if self.at is None else calendar.read_moment(self.at)
+        if not times.min() < cut <= times.max():
+            raise recbench.UsageError(
+                f"{self} lies outside {ratings.name}, which runs from "
+                f"{calendar.moment(times.min())} to {calendar.moment(times.max())}."
+            )
+        yield self.window(ratings, cut, end_of(times, times.max() - cut))
 
+    def _by_share(self, ratings: recbench.Events) -> float:
+        times = self.times_of(ratings)
+        position = min(round((1 - self.test) * len(times)), len(times) - 1)
+        moment = np.partition(times, position)[position]
+        cut = moment if moment > times.min() else times[times > moment].min()
+        if (times == moment).mean() > CROWDED and abs((times >= cut).mean() - self.test) > 0.15:
+            self.refuse_crowded_day(ratings, times >= cut)
+        return float(cut)
 
-def times_of(ratings: recbench.Ratings, splitter: recbench.Splitter) -> Array:
-    if ratings.times is None or not ratings.timed:
-        lack = "no times" if ratings.times is None else "rows without a time"
-        raise recbench.UsageError(
-            f"The {splitter.name} split needs times, but {ratings.name} has {lack}. "
-            "Name a time column with --columns, or use --split holdout."
-        )
-    return ratings.times
+    def validation(self) -> recbench.Splitter:
+        """A date says nothing of how long the test is, so its rehearsal is a usual window."""
+        return self if self.at is None else Rolling(windows=1, ties=self.ties)
+
+    def resized(self, share: float, rows: recbench.Events) -> recbench.Splitter:
+        return self.fresh({"test": share})
 
 
 @recbench.hookimpl

@@ -1,0 +1,55 @@
+"""What a user has had before."""
+
+import numpy as np
+
+import recbench
+from recbench import DAY, Array, Sparse, param
+
+FADING = 1 / 3
+"""The default half-life, as a share of the time that training spans."""
+
+
+class OwnHistory(recbench.Model):
+    """Scores an item by the user's own events with it, halved for each half-life of their age.
+
+    What is trending breaks the ties, and follows when the history runs out. So it differs from
+    `trending` only where seen items are allowed.
+    """
+
+    output = "score"
+
+    half_life: float | None = param(
+        None, gt=0, search=(1, 1000), help="In days; by default a third of the log's length."
+    )
+
+    def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
+        length = np.ptp(train.times) if train.times is not None and len(train) else 0
+        self.seconds_ = self.half_life * DAY if self.half_life else float(FADING * length)
+        trending = recbench.trending(train)
+        self.nudges_ = (1e-3 * trending / max(trending.max(), 1e-30)).astype(np.float32)
+        self.own_ = self._faded(train.as_log())
+
+    def scores(self, users: Array) -> Array:
+        return np.asarray(self.own_[users].toarray() + self.nudges_)
+
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        return np.asarray(self._faded(histories.events).toarray() + self.nudges_)
+
+    def list_scores(self, users: Array) -> Sparse:
+        own = self.own_[users]
+        own.data += self.nudges_[own.indices]
+        return own
+
+    def _faded(self, events: recbench.Events) -> Sparse:
+        """Ages count from each user's last event, which leaves the order of their items as it is."""
+        if events.times is None or not (events.timed and self.seconds_ > 0):
+            return events.matrix()
+        latest = np.full(events.n_users, -np.inf)
+        np.maximum.at(latest, events.users, events.times)
+        # The floor keeps an item of long ago above one that the user never had.
+        return events.matrix(np.exp2((events.times - latest[events.users]) / self.seconds_) + 2e-3)
+
+
+@recbench.hookimpl
+def recbench_models() -> list[type[recbench.Model]]:
+    return [OwnHistory]

@@ -1,0 +1,129 @@
+"""From a splitter's masks to a fold whose training rows say nothing about its test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from recbench.arrays import Array, Sparse
+from recbench.contracts.splitter import Split, Splitter
+from recbench.data.events import Events
+from recbench.data.filters import in_use
+from recbench.data.ratings import Ratings
+from recbench.data.rows import Pairs
+from recbench.messages import UsageError, count
+
+
+class NothingToScore(UsageError):
+    """A fold has no training row, or no question with an answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Ratings
+    """With codes of its own."""
+    test: Ratings
+    """With the codes of the data that was split."""
+    users: Array
+    """Each of the data's codes as one of `train`'s: the spare, if `train` does not know it."""
+    items: Array
+    splitter: Splitter
+    allowed: Array | None = None
+    """Which of `train`'s items a list may hold, if not all."""
+
+    def coded(self, rows: Events) -> Pairs:
+        """Test rows as a model is asked about them."""
+        timed = self.splitter.gives_times and self.train.times is not None
+        return Pairs(self.users[rows.users], self.items[rows.items], rows.times if timed else None)
+
+    def in_training(self, rows: Events) -> Array:
+        """Which test rows have a pair that is in training."""
+        if not (self.splitter.cuts_log() and len(rows)):
+            return np.zeros(len(rows), bool)
+        pairs = self.coded(rows)
+        return np.asarray(self.seen[pairs.users, pairs.items] > 0)
+
+    @cached_property
+    def seen(self) -> Sparse:
+        return self.train.pattern()
+
+
+def rows_for(splitter: Splitter, ratings: Ratings) -> Events:
+    """What the splitter divides: the log, or the pairs."""
+    return ratings.as_log() if splitter.cuts_log() and ratings.log else ratings
+
+
+def splits(rows: Events, splitter: Splitter, rng: np.random.Generator) -> Iterator[Split]:
+    """A splitter's folds as masks, checked. Only a window of time may have an empty side."""
+    for given in splitter.split(rows, rng):
+        split = given if isinstance(given, Split) else Split(*given)
+        train, test = (_as_mask(side, len(rows)) for side in split)
+        if not (split.dates or (train.any() and test.any())):
+            raise UsageError(
+                f"{rows.name} has too few rows to split with {splitter}: of its "
+                f"{count(len(rows), 'row')}, a fold would have none to "
+                f"{'test' if train.any() else 'train'} on."
+            )
+        if (train & test).any():
+            raise UsageError(f"The splitter {splitter} puts rows in both training and test.")
+        yield replace(split, train=train, test=test)
+
+
+def side(rows: Events, mask: Array) -> Ratings:
+    """One side of a split, with a row for each pair."""
+    taken = rows.replace(folds=None, notes=()).take(mask)
+    return taken if isinstance(taken, Ratings) else Ratings.of(taken)
+
+
+def with_own_codes(train: Ratings, extra: Array | None = None) -> tuple[Ratings, Array, Array]:
+    """The rows with codes for just themselves, the tables, `extra` items and the spares.
+
+    Also returns the new code of each old user and item.
+    """
+    items = in_use(train.items, train.n_items)
+    if extra is not None:
+        items = np.concatenate([items, extra[train.item_counts[extra] == 0]])
+    user_side, user_codes = train.user_side.catalogue(in_use(train.users, train.n_users))
+    item_side, item_codes = train.item_side.catalogue(items)
+    own = _with_own_kinds(train).replace(
+        users=user_codes[train.users],
+        items=item_codes[train.items],
+        user_ids=user_side.ids,
+        item_ids=item_side.ids,
+        user_tables=user_side.tables,
+        item_tables=item_side.tables,
+        spares=True,
+        folds=None,
+        notes=(),
+    )
+    return own, user_codes, item_codes
+
+
+def _with_own_kinds(train: Ratings) -> Ratings:
+    if not train.log or (kinds := train.log.columns.get("kinds")) is None:
+        return train
+    used = in_use(kinds, len(train.kind_names))
+    codes = np.zeros(len(train.kind_names), np.int16)
+    codes[used] = np.arange(len(used))
+    log = train.log._replace(columns={**train.log.columns, "kinds": codes[kinds]})
+    return train.replace(log=log, kind_names=tuple(train.kind_names[kind] for kind in used))
+
+
+def ties_shuffled(ratings: Ratings, rng: np.random.Generator) -> Ratings:
+    """The same events, with those of one time in random order. Later events move no earlier one."""
+    if not ratings.timed:
+        return ratings
+    events = ratings.events
+    return Ratings.of(events.take(np.lexsort((rng.random(len(events)), events.times))))
+
+
+def _as_mask(rows: Array, size: int) -> Array:
+    rows = np.asarray(rows)
+    if rows.dtype == bool:
+        return rows
+    mask = np.zeros(size, bool)
+    mask[rows.astype(np.intp)] = True
+    return mask
