@@ -22,4 +22,4 @@ else:
         return [*globals(), *import_module("recbench._public").__all__]
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

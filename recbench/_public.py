@@ -1,35 +1,46 @@
 """Everything that `recbench.<name>` reaches."""
 
-from recbench.api import compare, fit
+from recbench.api.comparing import compare
+from recbench.api.fitting import fit
+from recbench.api.leaderboard import Leaderboard, Leaderboards
 from recbench.arrays import Array, Sparse
 from recbench.compute.compiling import kernel
 from recbench.compute.embedding import embed
 from recbench.compute.phases import watch_phases
-from recbench.compute.resources import draw_seed, in_parallel, require_memory, threads
+from recbench.compute.resources import draw_seed, in_parallel, require_memory, threads, watch_memory
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.component import Component
+from recbench.contracts.dataset import Dataset
 from recbench.contracts.engine import Engine, Limits, Work
+from recbench.contracts.grouping import Grouping
 from recbench.contracts.learner import Learner
 from recbench.contracts.metric import Lists, Metric, Predictions, RankingMetric
 from recbench.contracts.model import Model, blocks
 from recbench.contracts.parameters import param
-from recbench.contracts.sources import Dataset, Grouping, Splitter
+from recbench.contracts.question import Question, question
 from recbench.contracts.spec import Spec
+from recbench.contracts.splitter import Split, Splitter
+from recbench.data import calendar
 from recbench.data.attributes import Attribute, Attributes, Links
+from recbench.data.calendar import DAY
 from recbench.data.entities import Entities
 from recbench.data.events import Events, Scale
 from recbench.data.histories import Histories
 from recbench.data.ratings import Ratings
 from recbench.data.rows import Pairs
 from recbench.messages import say_compiling
+from recbench.ranking.fallback import trending
 from recbench.ranking.pools import GROUP_SAMPLE, LARGE_GROUP, Pool
+from recbench.ranking.ties import best_of
 from recbench.registry.loading import load
 from recbench.registry.registry import Registry
-from recbench.results.leaderboard import Leaderboard
 from recbench.running.experiment import Experiment
 from recbench.serving.recommender import Recommender
+from recbench.tasks.questions import Questions
+from recbench.tasks.rehearsal import Rehearsal, held_out, rehearsals
 
 __all__ = [
+    "DAY",
     "GROUP_SAMPLE",
     "LARGE_GROUP",
     "Aggregator",
@@ -45,6 +56,7 @@ __all__ = [
     "Grouping",
     "Histories",
     "Leaderboard",
+    "Leaderboards",
     "Learner",
     "Limits",
     "Links",
@@ -54,26 +66,37 @@ __all__ = [
     "Pairs",
     "Pool",
     "Predictions",
+    "Question",
+    "Questions",
     "RankingMetric",
     "Ratings",
     "Recommender",
     "Registry",
+    "Rehearsal",
     "Scale",
     "Sparse",
     "Spec",
+    "Split",
     "Splitter",
     "Work",
+    "best_of",
     "blocks",
+    "calendar",
     "compare",
     "draw_seed",
     "embed",
     "fit",
+    "held_out",
     "in_parallel",
     "kernel",
     "load",
     "param",
+    "question",
+    "rehearsals",
     "require_memory",
     "say_compiling",
     "threads",
+    "trending",
+    "watch_memory",
     "watch_phases",
 ]

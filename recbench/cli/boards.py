@@ -5,58 +5,71 @@ from typing import Any
 
 import click
 
-from recbench.cli.options import data_options, format_option, given, seed_option, threads_option
+from recbench.cli.options import (
+    data_options,
+    given,
+    question_options,
+    report_options,
+    seed_option,
+    threads_option,
+)
 from recbench.messages import notice
 
 
 @click.command()
-@click.argument("data", required=False)
+@click.argument("data", nargs=-1)
 @click.option("-m", "--model", "models", multiple=True, metavar="SPEC", help="A model; repeatable.")
-@click.option(
-    "--task", type=click.Choice(["rating", "top-n", "group"]), help="Default: by the data."
-)
+@click.option("--all-models", is_flag=True, help="Keep default models that are slow on this data.")
+@question_options
 @click.option(
     "--metric", "metrics", multiple=True, metavar="SPEC", help="The first orders the board."
 )
-@click.option("--split", metavar="SPEC", help="Default: holdout(test=0.2).")
 @click.option("--test", metavar="FILE", help="Test on this file, and train on all of DATA.")
-@seed_option
-@click.option("--tune", type=int, metavar="TRIALS", help="Tune each model on its training rows.")
-@click.option("--relevant", type=float, metavar="R", help="Only test ratings from R up are hits.")
+@click.option(
+    "--all-users", is_flag=True, default=None, help="Score every test user, however many."
+)
 @click.option("--groups", metavar="SPEC", help="Default: the dataset's, or random(size=5).")
 @click.option("--aggregator", "aggregators", multiple=True, metavar="SPEC", help="Repeatable.")
+@seed_option
 @data_options
 @click.option("--engine", metavar="SPEC", help="local (default) or spark.")
 @click.option("--jobs", type=int, metavar="N", help="Jobs at once (default: all cores).")
 @threads_option
 @click.option("--timeout", type=float, metavar="SECONDS", help="Time limit for each job.")
-@format_option
+@report_options
 @click.option("--out", metavar="DIR", help="Save the experiment, its results and a page.")
+@click.option("--keep-answers", is_flag=True, help="Also save every prediction or list.")
 @click.option("--resume", is_flag=True, help="Run only what --out lacks.")
-def compare(format_: str, **options: Any) -> None:
+def compare(data: tuple[str, ...], **options: Any) -> None:
     """Rank models on DATA, with error bars.
 
-    DATA is a dataset's name (default: ml-small), a file of ratings or an experiment.toml.
-    A SPEC is a name or a call: pmf, 'pmf(factors=50)', ndcg@10. See `recbench list`.
+    DATA is a dataset's name (default: ml-small), a file of events or ratings, or an
+    experiment.toml. Several give one table. A SPEC is a name or a call: pmf, 'pmf(factors=50)',
+    ndcg@10. See `recbench list`.
     """
-    from recbench import api
-    from recbench.running.run import Interrupted
+    from recbench.api import comparing
 
     try:
-        board = api.compare(**given(options), format=format_)
-    except Interrupted as interrupted:
+        boards = comparing.compare(
+            data if len(data) > 1 else next(iter(data), None), **given(options)
+        )
+    except comparing.Interrupted as interrupted:
         notice("Interrupted. These rows were done.")
-        click.echo(interrupted.board.render(format_), nl=False)
+        click.echo(interrupted.board.render(options["format"]), nl=False)
         sys.exit(130)
-    sys.exit(any(row.status == "failed" for row in board.rows))
+    statuses = [
+        {row.status for row in board.rows} for board in (boards if len(data) > 1 else [boards])
+    ]
+    sys.exit(any("failed" in own or "ok" not in own for own in statuses))
 
 
 @click.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
-@format_option
-def report(folders: tuple[str, ...], format_: str) -> None:
-    """Render saved results; several get mean ranks."""
-    from recbench.reports.formats import render
-    from recbench.results.leaderboard import Leaderboard
+@report_options
+def report(folders: tuple[str, ...], **style: Any) -> None:
+    """Render saved results; several give one table."""
+    from recbench.api.comparing import terminal_width
+    from recbench.api.leaderboard import Leaderboard, Leaderboards
 
-    click.echo(render([Leaderboard.read(folder) for folder in folders], format_), nl=False)
+    boards = Leaderboards(map(Leaderboard.read, folders))
+    click.echo(boards.render(**given(style), width=terminal_width()), nl=False)

@@ -1,47 +1,106 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeVar
 
 import click
 
-from recbench.reports import FORMATS
+from recbench.reports import CHARTS, FORMATS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-format_option = click.option(
-    "--format",
-    "format_",
-    type=click.Choice(FORMATS, False),
-    default="table",
-    metavar="FORMAT",
-    help="table (default), json, csv, markdown, latex, html or svg.",
-)
+
 seed_option = click.option(
     "--seed", type=click.IntRange(0), metavar="N", help="Seed of all randomness (default 0)."
 )
 threads_option = click.option("--threads", type=int, metavar="N", help="Threads for each fit.")
 
 
-def data_options(command: F) -> F:
-    options = [
-        click.option(
-            "--columns",
-            metavar="user,item,rating,time",
-            help="The file's own names, or those roles in the file's order.",
-        ),
-        click.option("--scale", nargs=2, type=float, metavar="LOW HIGH", help="The rating scale."),
-        click.option("--min-rating", type=float, metavar="R", help="Drop ratings below R."),
-        click.option(
-            "--core",
-            type=click.IntRange(1),
-            metavar="K",
-            help="Drop users and items with fewer than K rows, repeatedly.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda made, option: option(made), reversed(options), command)
+
+
+data_options = _together(
+    click.option(
+        "--columns",
+        metavar="ROLE=NAME,...",
+        help="Roles: user, item, rating, count, event, time. A name, or a position from 1.",
+    ),
+    click.option("--layout", type=click.Choice(["rows", "lists", "matrix"]), help="Default: rows."),
+    click.option("--sheet", metavar="NAME", help="Of a workbook."),
+    click.option("--scale", nargs=2, type=float, metavar="LOW HIGH", help="The rating scale."),
+    click.option("--min-rating", type=float, metavar="R", help="Drop ratings below R."),
+    click.option(
+        "--core",
+        type=click.IntRange(1),
+        metavar="K",
+        help="Drop users and items with fewer than K rows, repeatedly.",
+    ),
+    click.option("--items", metavar="FILE", help="A table of the items' attributes."),
+    click.option("--users", metavar="FILE", help="A table of the users' attributes."),
+    click.option("--links", metavar="FILE", help="Links between users, such as trust."),
+    click.option(
+        "--no-attributes",
+        "attributes",
+        flag_value=False,
+        default=None,
+        help="Ignore all attributes and links.",
+    ),
+)
+question_options = _together(
+    click.option(
+        "--task",
+        metavar="NAME",
+        help="rating, top-n, next-item or group; by default it follows the data.",
+    ),
+    click.option(
+        "--split", metavar="SPEC", help="Default: rolling for lists over time, or else holdout."
+    ),
+    click.option(
+        "--seen",
+        type=click.Choice(["allow", "exclude"]),
+        help="Whether a list may hold what its user has had.",
+    ),
+    click.option(
+        "--relevant",
+        metavar="R|KIND,...",
+        help="Hits are ratings from R up, or these kinds of event.",
+    ),
+    click.option("--tune", type=int, metavar="TRIALS", help="Tune on the training rows."),
+)
+report_options = _together(
+    click.option(
+        "--format",
+        type=click.Choice(FORMATS, False),
+        default="table",
+        metavar="FORMAT",
+        help="table (default), json, csv, markdown, latex, html or svg.",
+    ),
+    click.option(
+        "--chart", type=click.Choice(CHARTS), metavar="NAME", help=f"For svg: {', '.join(CHARTS)}."
+    ),
+    click.option(
+        "--label",
+        "labels",
+        multiple=True,
+        metavar="MODEL=NAME",
+        callback=lambda _, __, texts: _labels(texts),
+        help="Rename a row; repeatable.",
+    ),
+    click.option(
+        "--no-times", "times", flag_value=False, default=None, help="Leave out the times."
+    ),
+)
+
+
+def _labels(texts: tuple[str, ...]) -> dict[str, str]:
+    """A spec may hold `=` too, but only inside its brackets."""
+    matches = [re.fullmatch(r"([^=(]+(?:\(.*?\))?)=(.+)", text) for text in texts]
+    if not all(matches):
+        raise click.BadParameter("write it as MODEL=NAME.")
+    return {match[1].strip(): match[2] for match in matches if match}
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

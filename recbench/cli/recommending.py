@@ -23,10 +23,10 @@ ROWS_AT_ONCE = 20_000
 @threads_option
 def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
     """Predict the user-item PAIRS of a file, as CSV."""
-    from recbench import api
+    from recbench.api import fitting
 
     with _running_a_model():
-        frame = api.fit(**given(options), lazy=True).predict(pairs, uncertainty=uncertainty)
+        frame = fitting.fit(**given(options), lazy=True).predict(pairs, uncertainty=uncertainty)
     _print_csv(frame)
 
 
@@ -35,7 +35,7 @@ def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
 @click.argument("more_users", metavar="", nargs=-1)
 @click.option("-m", "--model", metavar="SPEC", help="Default: als.")
 @click.option("-n", type=click.IntRange(1), default=10, metavar="N", help="Items in each list.")
-@click.option("--user", "users", multiple=True, metavar="ID...", help="Default: all users.")
+@click.option("--user", "asked", multiple=True, metavar="ID...", help="Default: all users.")
 @click.option("--history", metavar="FILE", help="A new user's items and ratings.")
 @click.option("--group", metavar="ID,ID,...", help="One list for these users together.")
 @click.option(
@@ -46,7 +46,7 @@ def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
 @seed_option
 @threads_option
 def recommend(
-    users: tuple[str, ...],
+    asked: tuple[str, ...],
     more_users: tuple[str, ...],
     history: str | None,
     group: str | None,
@@ -55,18 +55,18 @@ def recommend(
     **options: Any,
 ) -> None:
     """List unseen items for users, a newcomer or a group."""
-    from recbench import api
+    from recbench.api import fitting
 
-    if more_users and not users:
+    if more_users and not asked:
         raise UsageError(f"Unexpected argument {more_users[0]!r}. Name users after --user.")
-    if bool(users) + (history is not None) + (group is not None) > 1:
+    if bool(asked) + (history is not None) + (group is not None) > 1:
         raise UsageError("Give only one of --user, --history and --group.")
     with _running_a_model():
-        recommender = api.fit(**given(options), lazy=True)
+        recommender = fitting.fit(**given(options), lazy=True)
         if group is not None:
             frame = recommender.recommend_group(filter(None, group.split(",")), aggregator, n)
         else:
-            frame = recommender.recommend([*users, *more_users] or None, n, history=history)
+            frame = recommender.recommend([*asked, *more_users] or None, n, history=history)
     if sys.stdout.isatty():
         shown = frame.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
         click.echo(

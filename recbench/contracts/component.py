@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import importlib.util
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, get_args
 
 import pydantic

@@ -12,9 +12,9 @@ from recbench.arrays import Array, Sparse
 from recbench.contracts.component import Component
 from recbench.contracts.question import question
 from recbench.data.histories import Histories
-from recbench.messages import Skip
 from recbench.data.ratings import Ratings
 from recbench.data.rows import Pairs
+from recbench.messages import Skip
 
 BLOCK_CELLS = 1 << 22
 _NEEDS: dict[str, tuple[Callable[[Ratings], object], str]] = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ import numpy as np
 
 from recbench.contracts.splitter import Splitter
 from recbench.data.events import Events
-from recbench.data.ratings import Ratings
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,9 @@ class Splitter(Component):
     fixed_test: ClassVar[bool] = False
     """Whether dates or the source fix the test. Filters then see each fold's training rows alone."""
 
-    def split(self, ratings: Any, rng: np.random.Generator) -> Iterable[Split | tuple[Array, Array]]:
+    def split(
+        self, ratings: Any, rng: np.random.Generator
+    ) -> Iterable[Split | tuple[Array, Array]]:
         raise NotImplementedError(f"{self.name} must define split")
 
     def settled(self, rows: Events) -> Splitter:

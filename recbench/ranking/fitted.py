@@ -101,7 +101,12 @@ class Fitted:
         told = histories.as_interactions() if self.model.likes_only() else histories
         cold = self._cold(told.users, told.lengths > 0)
         return self._listing(
-            lambda rows: self.model.scores_for(told.take(rows)), told.users, cold, n, barred, allowed
+            lambda rows: self.model.scores_for(told.take(rows)),
+            told.users,
+            cold,
+            n,
+            barred,
+            allowed,
         )
 
     def _cold(self, users: Array, known: Array) -> Array:
@@ -135,7 +140,9 @@ class Fitted:
                 items = self.ties.best_sparse(scores, *rules, self.fallback_order)
                 values = scores[np.arange(len(rows))[:, None], items].toarray()
             listing.items[rows, : items.shape[1]] = items
-            listing.scores[rows, : items.shape[1]] = np.minimum.accumulate(clipped(values, scale), 1)
+            listing.scores[rows, : items.shape[1]] = np.minimum.accumulate(
+                clipped(values, scale), 1
+            )
 
         warm = np.flatnonzero(~cold)
         for block in blocks(len(warm), len(standing)):

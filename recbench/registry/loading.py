@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from recbench.contracts.sources import Dataset
+from recbench.contracts.dataset import Dataset
 from recbench.data.events import Scale
 from recbench.data.filters import Filters, compact, with_test
 from recbench.data.ratings import Ratings

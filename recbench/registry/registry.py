@@ -6,14 +6,14 @@ from typing import Any, TypeVar, get_origin
 
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.component import Component
+from recbench.contracts.dataset import Dataset
 from recbench.contracts.engine import Engine
+from recbench.contracts.grouping import Grouping
 from recbench.contracts.learner import Learner
 from recbench.contracts.metric import Metric
 from recbench.contracts.model import Model
-from recbench.contracts.dataset import Dataset
-from recbench.contracts.grouping import Grouping
-from recbench.contracts.splitter import Splitter
 from recbench.contracts.spec import POSITIONAL, Spec
+from recbench.contracts.splitter import Splitter
 from recbench.messages import UsageError, suggestion
 from recbench.registry import hooks
 from recbench.registry.discovery import Plugins
@@ -71,8 +71,8 @@ class Registry:
                 instance = self.plugins.manager.hook.recbench_adapt(value=source)
             if not isinstance(instance, kind):
                 raise UsageError(
-                    f"An object of the class {type(source).__name__} is not a {kind.kind}. Wrap it "
-                    f"in a subclass of recbench.{kind.__name__}, as docs/plugins.md shows."
+                    f"{type(source).__name__} is not a {kind.kind}. Wrap it in a subclass of "
+                    f"recbench.{kind.__name__}, as `recbench new-plugin NAME` shows."
                 )
             cls, arguments = type(instance), _arguments_of(instance)
         if not issubclass(cls, kind):

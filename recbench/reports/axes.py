@@ -22,7 +22,7 @@ class Axis:
 
     def __call__(self, value: float) -> float:
         share = (self._scaled(value) - self.low) / (self.high - self.low)
-        return round(self.start + max(share, 0) * (self.end - self.start), 1)
+        return round(self.start + min(max(share, 0), 1) * (self.end - self.start), 1)
 
     def ticks(self) -> list[tuple[float, str]]:
         """Each tick's position and label."""

@@ -1,31 +1,82 @@
 """Choosing among the formats."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from recbench.messages import UsageError
+from recbench.messages import UsageError, suggestion
 from recbench.reports import FORMATS, html, text
-from recbench.reports.grid import board_grid
-from recbench.reports.ranks import rank_grid, rank_records
-from recbench.results.leaderboard import Leaderboard
+from recbench.reports.grid import Grid, board_grid
+from recbench.reports.several import several_grid, side_by_side
+from recbench.results.board import FORMAT, Board
+from recbench.results.files import to_dict
 
-_GRID_FORMATS = {"table": text.terminal, "markdown": text.markdown, "latex": text.latex}
+__all__ = ["chart_files", "fragment", "render", "side_by_side"]
 
 
-def render(boards: Sequence[Leaderboard], format: str) -> str:
-    """One board, or several side by side with mean ranks."""
+def render(
+    boards: Sequence[Board],
+    format: str,
+    *,
+    labels: Mapping[str, str] | None = None,
+    times: bool = True,
+    chart: str | None = None,
+    width: int | None = text.WIDTH,
+) -> str:
+    """One board, or several side by side."""
+    boards = _styled(boards, labels or {}, times)
     single = boards[0] if len(boards) == 1 else None
-    if format in _GRID_FORMATS:
-        return _GRID_FORMATS[format](board_grid(single) if single else rank_grid(boards))
+    if format == "table":
+        return text.terminal(_grid(boards), width)
+    if format in ("markdown", "latex"):
+        return (text.markdown if format == "markdown" else text.latex)(_grid(boards))
     if format == "csv":
-        records = single.records() if single else rank_records(boards)
-        return text.csv([(name, [r[name] for r in records]) for name in next(iter(records), {})])
+        records = single.records() if single else side_by_side(boards)
+        names = [name for name in next(iter(records), {}) if times or not name.endswith("_seconds")]
+        return text.csv([(name, [record[name] for record in records]) for name in names])
     if format == "json":
-        many = {"format": boards[0].format, "boards": [board.to_dict() for board in boards]}
-        content = single.to_dict() if single else {**many, "ranks": rank_records(boards)}
+        content: Any = (
+            to_dict(single)
+            if single
+            else {
+                "format": FORMAT,
+                "boards": list(map(to_dict, boards)),
+                "ranks": side_by_side(boards),
+            }
+        )
         return json.dumps(content, indent=1, allow_nan=False) + "\n"
     if format == "html":
         return html.page(boards)
     if format == "svg" and single:
-        return html.chart(single)
+        return html.chart(single, chart or "intervals")
     raise UsageError(f"The formats are {', '.join(FORMATS)}; svg takes one board only.")
+
+
+def fragment(boards: Sequence[Board]) -> str:
+    """The table alone, for a notebook."""
+    return html.table(_grid(boards))
+
+
+def chart_files(board: Board) -> dict[str, str]:
+    return {f"charts/{name}.svg": html.chart(board, name) for name in html.charts_of(board)}
+
+
+def _grid(boards: Sequence[Board]) -> Grid:
+    return board_grid(boards[0]) if len(boards) == 1 else several_grid(boards)
+
+
+def _styled(boards: Sequence[Board], labels: Mapping[str, str], times: bool) -> Sequence[Board]:
+    known = {row.model for board in boards for row in board.rows}
+    for model in labels.keys() - known:
+        raise UsageError(
+            f"No row is called {model!r}, so it cannot be labelled.{suggestion(model, known)}"
+        )
+    untimed: dict[str, Any] = {} if times else {"fit_seconds": None, "predict_seconds": None}
+    return [
+        replace(
+            board,
+            rows=[replace(r, model=labels.get(r.model, r.model), **untimed) for r in board.rows],
+        )
+        for board in boards
+    ]

@@ -4,7 +4,8 @@ import shlex
 from dataclasses import dataclass, field
 
 from recbench.messages import count
-from recbench.results.leaderboard import Leaderboard, Row
+from recbench.results.board import Board, Row
+from recbench.tasks.marking import COLD, WARM
 
 TIE = "≈"
 _PLURALS = {"models": "-m", "metrics": "--metric", "aggregators": "--aggregator"}
@@ -29,30 +30,37 @@ class Grid:
     notes: list[str] = field(default_factory=list)
 
 
-def board_grid(board: Leaderboard) -> Grid:
-    labels = ["model", "aggregator"] if "aggregators" in board.experiment else ["model"]
-    bests = {
+def board_grid(board: Board) -> Grid:
+    labels = ["model", "aggregator"] if board.has_aggregators else ["model"]
+    others = [name for name in bests(board) if name != board.metric]
+    header = [*labels, board.metric, "95% interval", *[WARM] * _mostly_cold(board), *others]
+    header += ["fit s", "predict s"] * any(row.fit_seconds is not None for row in board.rows)
+    rows = [_cells(board, row)[: len(header)] for row in board.rows]
+    return Grid(title(board), header, len(labels), rows, _notes(board))
+
+
+def bests(board: Board) -> dict[str, float]:
+    """The best figure of each metric that has any."""
+    return {
         name: (max if higher else min)(figures)
         for name, higher in board.higher_is_better.items()
         if (figures := [f for row in board.rows if (f := row.metrics.get(name)) is not None])
     }
-    header = [*labels, board.metric, "95% interval", *(m for m in bests if m != board.metric)]
-    rows = [_cells(board, row, bests) for row in board.rows]
-    return Grid(title(board), [*header, "fit s", "predict s"], len(labels), rows, _notes(board))
 
 
-def title(board: Leaderboard) -> str:
+def title(board: Board) -> str:
     e = board.experiment
     parts = [
         f"{e['task']} task",
         e.get("split", "own test set"),
+        {"allow": "seen items allowed", "exclude": "seen items excluded"}.get(e.get("seen", "")),
         e.get("groups"),
         f"seed {e['seed']}",
     ]
     return f"{board.dataset.name}: {', '.join(filter(None, parts))}"
 
 
-def command(board: Leaderboard) -> str:
+def command(board: Board) -> str:
     """The command line that makes this board."""
     words = ["recbench", "compare", board.experiment["data"]]
     for name, value in board.experiment.items():
@@ -61,6 +69,12 @@ def command(board: Leaderboard) -> str:
             words += [word for member in value for word in (_PLURALS[name], member)]
         elif name == "scale":
             words += [flag, *value]
+        elif isinstance(value, bool):
+            words += [flag if value else flag.replace("--", "--no-")] * (
+                value != (name == "attributes")
+            )
+        elif isinstance(value, dict):
+            words += [flag, ",".join(f"{role}={column}" for role, column in value.items())]
         elif name != "data" and (name, value) != ("tune", 0):
             words += [flag, ",".join(value) if isinstance(value, list) else value]
     return shlex.join(map(str, words))
@@ -73,10 +87,18 @@ def figure(value: float | None) -> str:
     return f"{value:.4f}" if abs(value) < 10 else f"{value:.5g}"
 
 
-def _cells(board: Leaderboard, row: Row, bests: dict[str, float]) -> list[Cell]:
+def _mostly_cold(board: Board) -> bool:
+    """Then the figure is mostly the fallback's, and says little about the model."""
+    slices = board.ranked[0].slices if board.ranked else {}
+    return {WARM, COLD} <= slices.keys() and (slices[COLD].count or 0) > (slices[WARM].count or 0)
+
+
+def _cells(board: Board, row: Row) -> list[Cell]:
+    tops, warm = bests(board), row.slices[WARM].value if WARM in row.slices else None
+
     def metric(name: str) -> Cell:
         value = row.metrics.get(name)
-        best = value is not None and value == bests.get(name)
+        best = value is not None and value == tops.get(name)
         return Cell(figure(value), value, best, row.tied and name == board.metric)
 
     interval = row.intervals.get(board.metric)
@@ -85,28 +107,22 @@ def _cells(board: Leaderboard, row: Row, bests: dict[str, float]) -> list[Cell]:
         *([Cell(row.aggregator)] if row.aggregator else []),
         metric(board.metric) if row.status == "ok" else Cell(row.status),
         Cell("–".join(map(figure, interval)), interval[0]) if interval else Cell(""),
-        *(metric(name) for name in bests if name != board.metric),
+        *[Cell(figure(warm), warm)] * _mostly_cold(board),
+        *(metric(name) for name in tops if name != board.metric),
         *(Cell("" if s is None else f"{s:.2f}", s) for s in (row.fit_seconds, row.predict_seconds)),
     ]
 
 
-def _notes(board: Leaderboard) -> list[str]:
-    total = {key: sum(fold[key] for fold in board.folds) for key in board.folds[0]}
-    tested = (
-        f"{count(total['test_rows'], 'test row')} in {count(len(board.folds), 'fold')}; "
-        f"{total['cold_pairs']:,} with a cold user or item."
-    )
-    if "groups" in total:
-        tested += f" {count(round(total['groups'] / len(board.folds)), 'group')}."
-    if total.get("users_left_out"):
-        left_out = count(round(total["users_left_out"] / len(board.folds)), "user")
-        tested += f" Left out of a fold, with no relevant test item to score: {left_out}."
-    notes = [tested]
+def _notes(board: Board) -> list[str]:
+    notes = list(board.notes)
+    if _mostly_cold(board):
+        notes.append(f"Most test users are new. '{WARM}' is {board.metric} for the others.")
     if any(row.tied for row in board.rows):
         notes.append(f"{TIE} cannot be told from the best (paired test, corrected for all pairs).")
     for row in {row.model: row for row in board.rows}.values():
         if row.reason:
             notes.append(f"{row.model} {row.status}: {row.reason}")
+        notes += [f"{row.model} {remark}." for remark in row.remarks]
         if row.tuned:
             winners = "; ".join(dict.fromkeys(row.tuned_specs))
             notes.append(f"Best of {count(board.experiment['tune'], 'trial')}: {winners}")

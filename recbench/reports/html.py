@@ -4,32 +4,78 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from recbench.messages import UsageError
 from recbench.reports.axes import Axis
-from recbench.reports.grid import TIE, board_grid, command, figure, title
-from recbench.reports.ranks import rank_grid
-from recbench.results.leaderboard import Leaderboard, Row
+from recbench.reports.grid import TIE, Grid, board_grid, command, figure, title
+from recbench.reports.several import several_grid
+from recbench.results.board import Board, Figure, Row
+
+LEADERS = 6
+"""How many rows a chart of lines shows."""
 
 
-def page(boards: Sequence[Leaderboard]) -> str:
-    return str(_macros().page(boards, rank_grid(boards) if len(boards) > 1 else None)).lstrip()
+def page(boards: Sequence[Board]) -> str:
+    return str(_macros().page(boards, several_grid(boards) if len(boards) > 1 else None)).lstrip()
 
 
-def fragment(board: Leaderboard) -> str:
-    """The table alone, for a notebook."""
-    return str(_macros().captioned_table(board_grid(board)))
+def table(grid: Grid) -> str:
+    return str(_macros().captioned_table(grid))
 
 
-def chart(board: Leaderboard) -> str:
-    """The first metric with its intervals, as an SVG file."""
-    return str(_macros("charts.html").intervals(board)).lstrip()
+def chart(board: Board, name: str) -> str:
+    """One of the page's charts, as an SVG file."""
+    if name not in charts_of(board):
+        known = ", ".join(charts_of(board)) or "none"
+        raise UsageError(f"This board has no chart called {name!r}. It has {known}.")
+    return str(_macros("charts.html").chart(board, name)).lstrip()
 
 
-def charted(board: Leaderboard) -> list[Row]:
+def charts_of(board: Board) -> list[str]:
+    """Those that the board has something to show in."""
+    if not board.ranked:
+        return []
+    best = board.ranked[0]
+    present = {
+        "intervals": True,
+        "time": best.fit_seconds is not None,
+        "folds": len(best.by_fold) > 1,
+        "slices": best.slices,
+        "activity": best.activity,
+        "trials": any(row.tuned and row.trials for row in board.ranked),
+    }
+    return [name for name, shown in present.items() if shown]
+
+
+def charted(board: Board) -> list[Row]:
     """The ranked rows, less any few that lie so far behind that they would squash the rest."""
     figures = [row.metrics[board.metric] or 0 for row in board.ranked]
     gaps = [abs(value - figures[0]) for value in figures]
     reach = 2 * gaps[len(gaps) * 3 // 4] if len(gaps) > 4 else 0
     return [row for row, gap in zip(board.ranked, gaps, strict=True) if gap <= reach or not reach]
+
+
+def series(board: Board, name: str) -> dict[str, dict[str, Figure]]:
+    """For each leading row, its figure at each place along a chart."""
+    if name == "trials":
+        tuned = [row for row in board.ranked if row.tuned and row.trials][:LEADERS]
+        return {
+            row.label: {str(n): Figure(trial.value) for n, trial in enumerate(row.trials[-1], 1)}
+            for row in tuned
+        }
+    places = [str(fold.get("start", fold["label"])) for fold in board.folds]
+    return {
+        row.label: dict(zip(places, row.by_fold, strict=False))
+        if name == "folds"
+        else getattr(row, name)
+        for row in board.ranked[:LEADERS]
+    }
+
+
+def extent(lines: dict[str, dict[str, Figure]]) -> list[float]:
+    """What an axis must hold. A figure of a handful of users may lie off it, and not set the scale."""
+    figures = [f for line in lines.values() for f in line.values() if f.value is not None]
+    sound = [f for f in figures if f.count is None or f.count >= 10] or figures
+    return [end for f in sound for end in (f.interval or (f.value or 0,))]
 
 
 @cache
@@ -43,6 +89,6 @@ def _macros(template: str = "page.html") -> Any:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    helpers = (Axis, board_grid, charted, command, figure, title)
+    helpers = (Axis, board_grid, charted, charts_of, command, extent, figure, series, title)
     environment.globals.update({helper.__name__: helper for helper in helpers}, TIE=TIE)
     return environment.get_template(template).module

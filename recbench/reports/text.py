@@ -23,26 +23,30 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "–": "--",
+    "…": r"\dots{}",
+    "±": r"$\pm$",
+    "†": r"$\dagger$",
     TIE: r"$\approx$",
 }
 
 
-def terminal(grid: Grid) -> str:
-    """At most `WIDTH` columns: figures that do not fit go into a further table."""
+def terminal(grid: Grid, width: int | None) -> str:
+    """Figures that do not fit in `width` go into a further table."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    width = width or 1 << 20
     lines = [
         list(map(printable, grid.header)),
         *([_marked(c, printable) for c in row] for row in grid.rows),
     ]
     console = Console(
-        file=(buffer := io.StringIO()), width=WIDTH, color_system=None, force_jupyter=False
+        file=(buffer := io.StringIO()), width=width, color_system=None, force_jupyter=False
     )
     for columns in _parts(
-        [max(map(len, column)) for column in zip(*lines, strict=True)], grid.labels
+        [max(map(len, column)) for column in zip(*lines, strict=True)], grid.labels, width
     ):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
         for column in columns:
@@ -58,16 +62,16 @@ def terminal(grid: Grid) -> str:
         console.print(table, end="\n")
         console.print()
     body = [line.rstrip() for line in buffer.getvalue().splitlines()]
-    notes = [_wrapped(note) for note in grid.notes]
-    return "\n".join([_wrapped(grid.title), "", *body, *notes]).rstrip() + "\n"
+    notes = [_wrapped(note, width) for note in grid.notes]
+    return "\n".join([_wrapped(grid.title, width), "", *body, *notes]).rstrip() + "\n"
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(printable(text), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(printable(text), width, subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _parts(widths: list[int], labels: int) -> Iterator[list[int]]:
-    room = WIDTH - sum(min(width, _LABEL_WIDTH) + 2 for width in widths[:labels]) + 2
+def _parts(widths: list[int], labels: int, width: int) -> Iterator[list[int]]:
+    room = width - sum(min(own, _LABEL_WIDTH) + 2 for own in widths[:labels]) + 2
     part: list[int] = []
     for column in range(labels, len(widths)):
         if part and sum(widths[c] + 2 for c in [*part, column]) > room:

@@ -14,7 +14,6 @@ _PACKAGES = (
     "scikit-learn",
     "scikit-surprise",
     "xgboost",
-    "xgboost-cpu",
     "optuna",
 )
 

@@ -10,11 +10,23 @@ import pydantic
 
 from recbench.contracts.component import Component
 from recbench.contracts.spec import Spec
+from recbench.data.archive import STORED_DATA, packed_ratings, read_packed_ratings
+from recbench.data.filters import Filters
+from recbench.data.ratings import Ratings
 from recbench.messages import UsageError, suggestion
+from recbench.registry.loading import load
 from recbench.registry.local_files import LOCAL_SPEC
+from recbench.registry.registry import Registry
+from recbench.results.files import without_folders
+from recbench.tasks import TASKS
+from recbench.tasks.setting import Setting
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_DATA = "ml-small"
+SOURCES = "data", "test", "items", "users", "links"
+"""The fields that may name a file."""
+_READING = "columns", "layout", "sheet", "scale", "attributes"
+_SPECS = "models", "metrics", "aggregators", "split", "groups"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,14 +34,22 @@ class Experiment:
     """All that decides a leaderboard's figures. What is left out follows the task and the data."""
 
     data: Any = DEFAULT_DATA
-    columns: str | tuple[str, ...] | None = None
+    columns: str | tuple[str, ...] | dict[str, str | int] | None = None
+    layout: str | None = None
+    sheet: str | None = None
     scale: tuple[pydantic.FiniteFloat, pydantic.FiniteFloat] | None = None
+    items: Any = None
+    users: Any = None
+    links: Any = None
+    attributes: bool | None = None
     min_rating: pydantic.FiniteFloat | None = None
     core: Annotated[int, pydantic.Field(ge=1)] | None = None
-    task: Literal["rating", "top-n", "group"] | None = None
+    task: str | None = None
     split: Any = None
     test: Any = None
-    relevant: pydantic.FiniteFloat | None = None
+    seen: Literal["allow", "exclude"] | None = None
+    relevant: pydantic.FiniteFloat | str | tuple[str, ...] | None = None
+    all_users: bool | None = None
     groups: Any = None
     seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
     tune: Annotated[int, pydantic.Field(ge=0)] = 0
@@ -50,6 +70,9 @@ class Experiment:
         for one, other in (("split", "test"), ("test", "split")):
             if changes.get(one) is not None and changes.get(other) is None:
                 values[other] = None
+        if changes.get("task") in TASKS:  # the options of an earlier task do not carry over
+            spare = set(_options()) - {*TASKS[changes["task"]].options()}
+            values |= {k: getattr(Experiment, k) for k in spare if not changes.get(k)}
         try:
             return pydantic.TypeAdapter(type(self)).validate_python(values)
         except pydantic.ValidationError as error:
@@ -57,40 +80,90 @@ class Experiment:
             problem = first["msg"].removeprefix("Input ")
             raise UsageError(f"{first['loc'][0]} {problem}, not {first['input']!r}.") from None
 
+    def with_metrics(self, earlier: list[str]) -> Self:
+        """With a board's metrics first, unless they are all here already."""
+        missing = [label for label in earlier if label not in self.metrics]
+        return replace(self, metrics=(*earlier, *self.metrics)) if missing else self
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(self.min_rating, self.core)
+
+    @property
+    def task_options(self) -> dict[str, Any]:
+        return {name: value for name in _options() if (value := getattr(self, name)) != ()}
+
+    def load(self, registry: Registry, titles: object = None) -> Ratings:
+        """The data, before `filters`: where they apply depends on the split."""
+        given = {k: v for k in (*SOURCES, *_READING) if (v := getattr(self, k)) is not None}
+        if isinstance(self.data, str | os.PathLike) and str(self.data).endswith(STORED_DATA):
+            given["data"] = read_packed_ratings(Path(self.data))
+        return load(
+            **given, min_rating=self.min_rating, filtered=False, titles=titles, registry=registry
+        )
+
+    def setting(self, ratings: Ratings, registry: Registry) -> Setting:
+        split = self.split or (None if self.test is None else "official")
+        return Setting.of(
+            ratings, registry, self.task, split, self.seed, self.metrics, **self.task_options
+        )
+
     @classmethod
     def read(cls, path: Path) -> Self:
         """Paths in the file are relative to its folder."""
         try:
             values = tomllib.loads(path.read_text("utf-8-sig"))
-        except (OSError, ValueError, RecursionError) as error:
+        except RecursionError:
+            raise UsageError(f"Cannot read {path}: it is nested too deeply.") from None
+        except (OSError, ValueError) as error:
             raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-        if (version := values.pop("format", FORMAT)) != FORMAT:
+        if (version := values.pop("format", FORMAT)) not in range(1, FORMAT + 1):
             raise UsageError(f"{path} has format {version}, which needs a newer recbench.")
-        try:
-            experiment = cls().changed(**values)
-            return replace(
-                experiment,
-                data=_located(experiment.data, path.parent),
-                test=_located(experiment.test, path.parent),
-                groups=_with_files(experiment.groups, path.parent),
+        if not values:
+            raise UsageError(
+                f"{path} is empty. An experiment names at least its data or its models."
             )
+        try:
+            experiment = cls().changed(**(_from_format_1(values) if version == 1 else values))
+            files = {name: _located(getattr(experiment, name), path.parent) for name in SOURCES}
+            return replace(experiment, **files, groups=_with_files(experiment.groups, path.parent))
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
 
-    def refuse_local_files(self, path: Path) -> None:
-        """Reading an experiment must never run code."""
-        for model in self.models:
-            if LOCAL_SPEC.fullmatch(str(model)):
-                raise UsageError(
-                    f"{path} names {model}, but an experiment file never runs a Python file. "
-                    "Name the models with -m."
-                )
+    def refuse_local_files(self, path: Path, but: set[str]) -> None:
+        """Reading an experiment must never run code. The settings in `but` are the caller's own."""
+        for name in {*_SPECS, "data"} - but:
+            value = getattr(self, name)
+            for spec in value if isinstance(value, tuple) else [value]:
+                if LOCAL_SPEC.fullmatch(str(spec)):
+                    raise UsageError(
+                        f"{path} names {spec}, but an experiment file never runs a Python file. "
+                        f"Name the {name} with a flag."
+                    )
 
     def settings(self, folder: Path | None = None) -> dict[str, Any]:
         """The fields that are set, as TOML and JSON can hold them."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        values |= {k: "DataFrame" for k in ("data", "test") if in_memory(values[k])}
+        values |= {name: "DataFrame" for name in SOURCES if in_memory(values[name])}
         return {k: _stored(v, folder) for k, v in values.items() if v not in (None, ())}
+
+    def published(self) -> dict[str, Any]:
+        """As `settings`, with nothing of where the files lie."""
+        settings = self.settings()
+        settings |= {name: without_folders(settings[name]) for name in SOURCES if name in settings}
+        if "groups" in settings and not LOCAL_SPEC.fullmatch(settings["groups"]):
+            settings["groups"] = str(without_folders(Spec.parse(settings["groups"])))
+        return settings
+
+    def stored(self, ratings: Ratings, folder: Path) -> tuple[Self, dict[str, bytes]]:
+        """The experiment as a folder has it, and the files for data that is in none yet."""
+        if not any(in_memory(getattr(self, name)) for name in SOURCES):
+            return self, {}
+        name = f"jobs/data{STORED_DATA}"
+        blank = dict.fromkeys((*SOURCES, *_READING)) | {"data": folder.resolve() / name}
+        return replace(self, **blank, split=self.split or "official"), {
+            name: packed_ratings(ratings)
+        }
 
     def to_toml(self, folder: Path) -> str:
         import tomli_w
@@ -102,15 +175,26 @@ def in_memory(source: object) -> bool:
     return not (source is None or isinstance(source, str | os.PathLike | Component))
 
 
+def _options() -> list[str]:
+    return list(dict.fromkeys(name for task in TASKS.values() for name in task.options()))
+
+
+def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
+    """What it left unsaid was a random split, and lists without seen items."""
+    split = {} if "test" in values else {"split": "holdout"}
+    seen = {"seen": "exclude"} if values.get("task") in ("top-n", "group") else {}
+    return split | seen | values
+
+
 def _located(name: object, folder: Path) -> Any:
     """The file that `name` means beside an experiment, or else `name` as it is."""
-    if isinstance(name, str) and (os.path.isfile(folder / name) or name.startswith(("./", "../"))):
+    if isinstance(name, str) and ((folder / name).is_file() or name.startswith(("./", "../"))):
         return (folder / name).resolve()
     return name
 
 
 def _with_files(spec: object, folder: Path) -> Any:
-    if not isinstance(spec, str):
+    if not isinstance(spec, str) or LOCAL_SPEC.fullmatch(spec):
         return spec
     parsed = Spec.parse(spec)
     return str(Spec(parsed.name, {k: _located(v, folder) for k, v in parsed.arguments.items()}))

@@ -1,125 +1,149 @@
-"""An experiment with its data loaded, its defaults filled in and its specs built."""
+"""An experiment with its data loaded and split, its defaults filled in and its specs built."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from recbench.compute.seeds import generator
-from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.component import Component
-from recbench.contracts.metric import Metric
 from recbench.contracts.model import Model
-from recbench.contracts.sources import Grouping, Splitter
+from recbench.data.calendar import moment
+from recbench.data.filters import Filters, compact
 from recbench.data.ratings import Ratings
-from recbench.messages import UsageError
-from recbench.registry.loading import is_file, load
+from recbench.messages import UsageError, count
+from recbench.registry.loading import is_file
 from recbench.registry.registry import Registry
-from recbench.running.experiment import Experiment
-from recbench.running.folds import Folds, cut, split
-from recbench.tasks import TASKS
-from recbench.tasks.base import Survey, Task
-
-C = TypeVar("C", bound=Component)
+from recbench.results.files import without_folders
+from recbench.running.experiment import SOURCES, Experiment
+from recbench.running.job import Folds
+from recbench.tasks.folds import NothingToScore, rows_for, splits
+from recbench.tasks.setting import Setting
 
 
 @dataclass(frozen=True)
 class Plan:
     experiment: Experiment
     """With every default spelled out, and labels in the place of components."""
-    task: Task
-    splitter: Splitter
+    ratings: Ratings
+    setting: Setting
     models: dict[str, Model]
     """Those that the experiment names, if any."""
     folds: Folds
-    surveys: list[Survey]
-    protocol: dict[str, Any]
-    """All that must match for results to share a leaderboard."""
+    empty_windows: int
 
     @classmethod
     def of(cls, experiment: Experiment, registry: Registry) -> Self:
         e = experiment
-        if e.split is not None and e.test is not None:
+        models = labelled(e.models, registry)
+        ratings = e.load(registry)
+        setting = e.setting(ratings, registry)
+        if e.test is not None and (
+            setting.splitter.respects_time or not setting.splitter.fixed_test
+        ):
             raise UsageError("Give either --split or --test, not both.")
-        models = labelled(Model, e.models, registry)
-        splitter = registry.build(
-            Splitter, e.split or ("holdout" if e.test is None else "official")
-        )
-        ratings = load(
-            e.data,
-            columns=e.columns,
-            scale=e.scale,
-            min_rating=e.min_rating,
-            core=e.core,
-            test=e.test,
-            registry=registry,
-        )
-        task = _task(e, ratings, registry)
-        folds, surveys = _folds(ratings, splitter, task, e.seed)
+        filters = None if e.filters == Filters() else e.filters
+        if filters and not setting.splitter.fixed_test:
+            ratings, filters = compact(filters(ratings)), None
+        setting, folds, empty = _split(ratings, setting, filters)
+        options = setting.task.settings()
         spelled = replace(
             e,
-            data=_source(e.data, registry),
-            test=_source(e.test, registry),
-            task=task.name,  # type: ignore[arg-type]
-            split=str(splitter) if e.test is None else None,
-            groups=task.grouping and str(task.grouping),
-            metrics=tuple(metric.label for metric in task.metrics),
-            aggregators=tuple(task.aggregators),
+            **{name: _source(getattr(e, name), registry) for name in SOURCES},
+            **{name: _spelled(built, getattr(e, name)) for name, built in options.items()},
+            task=setting.task.name,
+            split=None
+            if e.test is not None and not e.split
+            else _spelled(setting.splitter, e.split),
+            metrics=_spelled(tuple(setting.task.metrics), e.metrics),
             models=tuple(models),
         )
-        return cls(
-            spelled, task, splitter, models, folds, surveys, _protocol(e, task, splitter, folds)
-        )
+        return cls(spelled, ratings, setting, models, folds, empty)
+
+    def protocol(self) -> dict[str, Any]:
+        """All that must match for results to share a leaderboard."""
+        e, task = self.experiment, self.setting.task
+        chosen = {"split": self.setting.splitter, "metrics": task.metrics, **task.settings()}
+        return {
+            "data": self.ratings.digest(),
+            "filters": self.folds.filters and [e.min_rating, e.core],
+            "task": task.name,
+            "seed": e.seed,
+            "tune": e.tune,
+            **{name: _in_full(value) for name, value in chosen.items()},
+        }
+
+    def described_folds(self) -> list[dict[str, int | str]]:
+        return [
+            {
+                "label": split.label or f"fold {number}",
+                **dict(zip(("start", "end"), map(moment, split.dates or ()), strict=False)),
+                **survey.counts,
+            }
+            for number, (split, survey) in enumerate(
+                zip(self.folds.splits, self.folds.surveys, strict=True), 1
+            )
+        ]
+
+    def notes(self) -> list[str]:
+        """The footer of the board."""
+        task, surveys, ratings = self.setting.task, self.folds.surveys, self.ratings
+        total = {key: sum(s.counts.get(key, 0) for s in surveys) for key in surveys[0].counts}
+        notes = task.notes(total, len(surveys))
+        if windows := [split.label or "" for split in self.folds.splits if split.dates]:
+            shown = windows if len(windows) <= 4 else [windows[0], "…", windows[-1]]
+            notes.insert(0, f"Tested on {'; '.join(shown)}, after training on all before.")
+        if self.empty_windows:
+            notes.append(f"Left out, with nothing to score: {count(self.empty_windows, 'window')}.")
+        if self.folds.filters:
+            notes.append("--min-rating and --core filter each fold's training rows by themselves.")
+        used = {
+            "item attributes": ratings.item_side.described,
+            "user attributes": ratings.user_side.described,
+            "links": ratings.links,
+        }
+        if names := [name for name, present in used.items() if present]:
+            notes.append(f"Models could use {' and '.join(names)} (--no-attributes).")
+        return [*notes, *task.caveats(self.setting.splitter)]
 
 
-def labelled(kind: type[C], sources: tuple[Any, ...], registry: Registry) -> dict[str, C]:
-    """Components under their labels: a spec as typed, or else an instance's own spec."""
-    built: dict[str, C] = {}
+def labelled(sources: tuple[Any, ...], registry: Registry) -> dict[str, Model]:
+    """Models under their labels: a spec as typed, or else an instance's own spec."""
+    typed = {source.strip() for source in sources if isinstance(source, str)}
+    built: dict[str, Model] = {}
     for source in sources:
-        component = registry.build_local(kind, source)
-        label = source.strip() if isinstance(source, str) else str(component)
-        if label in built and not isinstance(source, str):
+        model = registry.build_local(Model, source)
+        label = source.strip() if isinstance(source, str) else str(model)
+        if not isinstance(source, str) and (label in built or label in typed):
             label += f" #{len(built) + 1}"
-        built[label] = component
+        built[label] = model
     return built
 
 
-def _task(e: Experiment, ratings: Ratings, registry: Registry) -> Task:
-    kind = TASKS[e.task or ("top-n" if ratings.implicit else "rating")]
-    for option in ("relevant", "groups", "aggregators"):
-        if getattr(e, option) not in (None, ()) and option not in kind.options:
-            other = next(task.name for task in TASKS.values() if option in task.options)
-            raise UsageError(f"The {kind.name} task takes no {option}. Use --task {other}.")
-    metrics = [registry.build(Metric, metric) for metric in e.metrics or kind.default_metrics]
-    grouping = e.groups or kind.default_grouping(ratings)
-    task = kind(
-        metrics=list({metric.label: metric for metric in metrics}.values()),
-        relevant=e.relevant,
-        grouping=registry.build(Grouping, grouping) if grouping else None,
-        aggregators={
-            str(aggregator): aggregator
-            for aggregator in (
-                registry.build(Aggregator, a) for a in e.aggregators or kind.default_aggregators
-            )
-        },
-    )
-    task.check(ratings)
-    return task
-
-
-def _folds(
-    ratings: Ratings, splitter: Splitter, task: Task, seed: int
-) -> tuple[Folds, list[Survey]]:
-    masks = list(split(ratings, splitter, generator(seed, "split")))
-    if not masks:
-        raise UsageError(f"The splitter {splitter} gives no fold.")
-    groups, surveys = [], []
-    for sides in masks:
-        fold = cut(ratings, *sides)
-        # One generator for all folds, so that random groups are the same groups in each.
-        groups.append(task.form_groups(fold.train, generator(seed, "groups")))
-        surveys.append(task.survey(replace(fold, groups=groups[-1])))
-    return Folds(ratings, masks, groups), surveys
+def _split(
+    ratings: Ratings, setting: Setting, filters: Filters | None
+) -> tuple[Setting, Folds, int]:
+    """Also returns the setting as the first fold settles it, and how many windows were empty."""
+    rows = rows_for(setting.splitter, ratings)
+    folds, problems = Folds(rows, filters, [], []), []
+    for split in splits(rows, setting.splitter, generator(setting.seed, "split")):
+        try:
+            fold = setting.fold(rows, split, filters)
+            settled = setting.settled(fold.train)
+            folds.surveys.append(settled.task.exam(fold, setting.seed).survey)
+        except NothingToScore as problem:
+            if not split.dates:
+                raise
+            problems.append(problem)
+        else:
+            folds.splits.append(split)
+            setting = settled
+    if not folds.splits:
+        raise (
+            problems[-1]
+            if problems
+            else UsageError(f"The splitter {setting.splitter} gives no fold.")
+        )
+    return setting, folds, len(problems)
 
 
 def _source(data: Any, registry: Registry) -> Any:
@@ -127,19 +151,18 @@ def _source(data: Any, registry: Registry) -> Any:
     return Path(data).expanduser().resolve() if is_file(data, registry) else data
 
 
-def _protocol(e: Experiment, task: Task, splitter: Splitter, folds: Folds) -> dict[str, Any]:
-    members = hashlib.sha256()
-    for groups in folds.groups:
-        if groups is not None:
-            members.update(repr([side.tolist() for side in groups.nonzero()]).encode())
-    return {
-        "data": folds.ratings.digest(),
-        "task": task.name,
-        "split": str(splitter.spec(full=True)),
-        "seed": e.seed,
-        "tune": e.tune,
-        "relevant": e.relevant,
-        "metrics": [str(metric.spec(full=True)) for metric in task.metrics],
-        "groups": task.grouping and f"{members.hexdigest()}, {task.grouping.tolerated_share()}",
-        "aggregators": [str(a.spec(full=True)) for a in task.aggregators.values()],
-    }
+def _spelled(built: Any, given: Any) -> Any:
+    """A component's spec, which for one from a file is as the user typed it."""
+    if isinstance(built, tuple):
+        return tuple(_spelled(member, given) for member in built)
+    if not isinstance(built, Component):
+        return built
+    texts = given if isinstance(given, tuple) else (given,)
+    own = (t for t in texts if isinstance(t, str) and f".py:{type(built).__name__}" in t)
+    return next(own, getattr(built, "label", None) or str(built))
+
+
+def _in_full(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_in_full(member) for member in value]
+    return str(without_folders(value.spec(full=True))) if isinstance(value, Component) else value

@@ -1,116 +1,179 @@
 """Running a plan's jobs, those that a store does not hold already."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from recbench.compute.resources import cores
 from recbench.contracts.engine import Engine, Limits
-from recbench.contracts.model import Model
 from recbench.data.summary import summary
-from recbench.messages import UsageError, notice
+from recbench.messages import notice
 from recbench.registry.registry import Registry
-from recbench.results.leaderboard import Leaderboard
-from recbench.results.scoring import leaderboard, unit_scores
-from recbench.running.job import Job, Result
-from recbench.running.plan import Plan, labelled
-from recbench.running.progress import progress
-from recbench.running.store import PAGE, RESULTS, SCORES, Store
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with the rows that were done."""
-
-    def __init__(self, board: Leaderboard) -> None:
-        super().__init__(f"{len(board.rows)} rows were done; they are in this exception's `board`")
-        self.board = board
+from recbench.reports.formats import chart_files, render
+from recbench.reports.grid import figure
+from recbench.results import evidence
+from recbench.results.board import Board, DatasetSize, Row
+from recbench.results.files import RESULTS
+from recbench.results.provenance import machine, versions
+from recbench.results.scoring import Entry, Result, entries, ranked
+from recbench.running.job import Job
+from recbench.running.ledger import Ledger
+from recbench.running.plan import Plan
+from recbench.running.progress import Progress, progress
+from recbench.running.roster import roster
+from recbench.running.store import ANSWERS, HELD_OUT, PAGE, SCORES, Manifest, Store
 
 
 class Run:
-    def __init__(self, plan: Plan, store: Store | None, registry: Registry) -> None:
-        self.plan, self.store = plan, store
-        self.models: dict[str, Model] = {}
-        self.specs = store.earlier_models(plan.protocol) if store else {}
-        for label in self.specs:
-            with suppress(UsageError):  # a class from a script lives on in its saved jobs alone
-                self.models[label] = registry.build(Model, label)
-        self.models |= plan.models
-        if not (self.models or self.specs):
-            self.models = labelled(Model, plan.task.default_models, registry)
-        self.specs |= {label: str(model.spec(full=True)) for label, model in self.models.items()}
-        self.results: dict[str, dict[int, Result]] = {label: {} for label in self.specs}
-        self.experiment = replace(plan.experiment, models=tuple(self.specs))
-        if store:
-            self._restore(store)
+    def __init__(
+        self,
+        plan: Plan,
+        store: Store | None,
+        registry: Registry,
+        *,
+        keep_answers: bool = False,
+        all_models: bool = False,
+    ) -> None:
+        self.plan, self.task, self.protocol = plan, plan.setting.task, plan.protocol()
+        earlier = store.earlier() if store else None
+        self.ledger = store and Ledger(store, plan, self.protocol)
+        if self.ledger and earlier:
+            self.ledger.refuse_other_protocol(earlier, self.protocol)
+        for line in (summary(plan.ratings), " ".join(self.task.decisions(plan.ratings))):
+            if line:
+                notice(line)
+        self.keeps_answers = keep_answers or bool(earlier and earlier.keeps_answers)
+        self.entrants = roster(plan, earlier, registry, all_models)
+        self.experiment = replace(plan.experiment, models=tuple(self.entrants))
+        self.results: dict[str, dict[int, Result]] = {label: {} for label in self.entrants}
+        self.setup: dict[str, str | int] = {}
+        if self.ledger:
+            self.results = self.ledger.restored(self.entrants, earlier, self.keeps_answers)
+            self._begin(self.ledger.store)
 
-    def finish(self, engine: Engine, limits: Limits, threads: int | None) -> Leaderboard:
-        total = len(self.specs) * len(self.plan.folds)
+    def finish(self, engine: Engine, limits: Limits, threads: int | None) -> Board:
+        folds = len(self.plan.folds)
         # Not a function of --jobs, since BLAS may round differently on another number of threads.
-        threads = threads or max(1, cores() // total)
-        notice(summary(self.plan.folds.ratings))
-        try:
-            with (
-                progress("Running jobs", total) as advance,
-                closing(engine.run(self._missing(threads), self.plan.folds, limits)) as finished,
-            ):
-                advance(sum(map(len, self.results.values())))
-                for job, result in finished:
-                    self._record(job, result)
-                    advance(1)
-        except KeyboardInterrupt:
-            raise Interrupted(self._board(engine, threads)) from None
-        board = self._board(engine, threads)
-        if self.store:
-            pages = {RESULTS: board.render("json").encode(), PAGE: board.render("html").encode()}
-            self.store.write({SCORES: unit_scores(self.plan, self._done()), **pages})
+        threads = threads or max(1, cores() // (len(self.entrants) * folds))
+        self.setup = {"engine": engine.name, "threads": threads}
+        work = sum(self._work(k) * (folds - len(done)) for k, done in self.results.items())
+        with (
+            progress(work) as bar,
+            closing(engine.run(self._missing(threads, bar), self.plan.folds, limits)) as finished,
+        ):
+            for job, result in finished:
+                self._record(job, result, bar)
+        board = self.board()
+        if self.ledger:
+            self.ledger.store.write(self._files(board))
         return board
 
-    def _restore(self, store: Store) -> None:
-        if not store.has_jobs and (lost := sorted(self.specs.keys() - self.models.keys())):
-            raise UsageError(f"Cannot resume: {lost[0]} has no saved jobs, and is not installed.")
-        self.experiment = store.begin(self.experiment, self.plan.protocol, self.specs)
-        for label, spec in self.specs.items():
-            for fold in range(len(self.plan.folds)):
-                if result := store.load(spec, label, fold):
-                    self.results[label][fold] = result
-
-    def _missing(self, threads: int) -> Iterator[Job]:
-        """Made one at a time, so that a model's first failure spares its other folds."""
-        plan, e = self.plan, self.experiment
-        for label, results in self.results.items():
-            model = self.models.get(label)
-            for fold in range(len(plan.folds)):
-                if fold in results or _has_failed(results):
-                    continue
-                if model is None:
-                    results[fold] = Result("failed", "is not installed; name it again to resume it")
-                elif reason := plan.task.refusal(model):
-                    results[fold] = Result("skipped", reason)
-                else:
-                    validation = plan.splitter.validation()
-                    yield Job(label, model, fold, plan.task, validation, e.seed, e.tune, threads)
-
-    def _record(self, job: Any, result: Result | Exception) -> None:
-        if isinstance(result, Exception):
-            result = Result("failed", str(result))
-        self.results[job.label][job.fold] = result
-        if self.store and result.status == "ok":
-            self.store.save(self.specs[job.label], job.label, job.fold, result)
-
-    def _done(self) -> dict[str, list[Result]]:
-        return {
-            label: [results[fold] for fold in sorted(results)]
-            for label, results in self.results.items()
-            if len(results) == len(self.plan.folds) or _has_failed(results)
-        }
-
-    def _board(self, engine: Engine, threads: int) -> Leaderboard:
-        plan = replace(self.plan, experiment=self.experiment)
-        return leaderboard(
-            plan, self._done(), self.specs, {"engine": engine.name, "threads": threads}
+    def board(self) -> Board:
+        """Of the rows that are done."""
+        plan, data = self.plan, self.plan.ratings
+        size = {"ratings": len(data), "events": data.n_events, "users": data.n_users}
+        return Board(
+            dataset=DatasetSize(
+                name=data.name, **size, items=data.n_items, hash=self.protocol["data"]
+            ),
+            higher_is_better={m.label: m.higher_is_better for m in self.task.metrics},
+            unit=self.task.unit,
+            rows=ranked(self._entries(), self.task.metrics, plan.folds.surveys, plan.setting.seed),
+            folds=plan.described_folds(),
+            notes=plan.notes(),
+            experiment=self.experiment.published(),
+            protocol=self.protocol,
+            versions=versions(),
+            machine=machine() | self.setup,
         )
 
+    def _begin(self, store: Store) -> None:
+        identities = [entrant.identity for entrant in self.entrants.values()]
+        manifest = Manifest(
+            self.protocol, identities, [*self.experiment.metrics], self.keeps_answers
+        )
+        stored, files = self.experiment.stored(self.plan.ratings, store.folder)
+        store.write(files)
+        store.begin(manifest, stored.to_toml(store.folder))
 
-def _has_failed(results: dict[int, Result]) -> bool:
-    return any(result.status != "ok" for result in results.values())
+    def _missing(self, threads: int, bar: Progress) -> Iterator[Job]:
+        """Cheap models first. Jobs are made one at a time, so that a failure spares other folds."""
+        plan = self.plan
+        for label in sorted(self.entrants, key=self._work):
+            model = self.entrants[label].model
+            for fold in range(len(plan.folds)):
+                if fold in self.results[label] or self._is_done(label):
+                    continue
+                if model is None:
+                    self._keep(
+                        label, fold, Result("failed", "is not installed; name it again"), bar
+                    )
+                elif reason := self.task.refusal(model) or model.lacks(plan.ratings):
+                    self._keep(label, fold, Result("skipped", reason), bar)
+                else:
+                    trials = self.experiment.tune
+                    yield Job(label, model, fold, plan.setting, trials, threads, self.keeps_answers)
+
+    def _record(self, job: Any, result: Result | Exception, bar: Progress) -> None:
+        if isinstance(result, Exception):
+            result = Result("failed", str(result))
+        if self.ledger and result.status == "ok":
+            self.ledger.save(self.entrants[job.label], job.fold, result)
+        self._keep(job.label, job.fold, result, bar)
+
+    def _keep(self, label: str, fold: int, result: Result, bar: Progress) -> None:
+        was_done = self._is_done(label)
+        self.results[label][fold] = result
+        bar.advance(self._work(label))
+        if self._is_done(label) and not was_done:
+            row, metric = self._entries(label)[0].row, self.task.metrics[0].label
+            said = f"{metric} {figure(row.metrics[metric])}" if row.status == "ok" else row.status
+            done = sum(map(self._is_done, self.results))
+            bar.tell(f"[{done}/{len(self.results)}] {label}: {said}")
+
+    def _work(self, label: str) -> float:
+        """Asking and scoring take their time too, even for a model that costs nothing."""
+        return (self.entrants[label].cost + len(self.plan.ratings) / 2e6) * (
+            1 + self.experiment.tune
+        )
+
+    def _is_done(self, label: str) -> bool:
+        results = self.results[label].values()
+        return len(results) == len(self.plan.folds) or any(r.status != "ok" for r in results)
+
+    def _entries(self, only: str | None = None) -> list[Entry]:
+        found: list[Entry] = []
+        for label in filter(self._is_done, [only] if only else self.results):
+            own, results = self.entrants[label].identity, self.results[label]
+            row = Row(
+                model=label,
+                status="ok",
+                resolved=own.resolved,
+                package=own.package,
+                version=own.version,
+            )
+            in_order = [results[fold] for fold in sorted(results)]
+            found += entries(row, in_order, self.task.metrics, self.task.variants)
+        return found
+
+    def _files(self, board: Board) -> dict[str, bytes]:
+        texts = {
+            RESULTS: render([board], "json"),
+            PAGE: render([board], "html"),
+            **chart_files(board),
+        }
+        scores = evidence.unit_scores(self._entries(), self.task, self.plan.folds.surveys)
+        files = {name: text.encode() for name, text in texts.items()}
+        files[SCORES] = evidence.parquet(scores)
+        if self.keeps_answers:
+            answers, held = [], []
+            for fold in range(len(self.plan.folds)):
+                _, exam = self.plan.folds.posed(fold, self.plan.setting)
+                held.append(evidence.held_out(fold, exam, self.task))
+                for row in (row for row in board.rows if row.status == "ok"):
+                    if kept := self.results[row.model][fold].answers:
+                        given = kept[self.task.variants.index(row.aggregator)]
+                        answers += evidence.answers(row, fold, given, exam, self.task)
+            files |= {ANSWERS: evidence.parquet(answers), HELD_OUT: evidence.parquet(held)}
+        return files

@@ -1,113 +1,119 @@
 """The folder behind `--out`: each job as it ends, then the board."""
 
-import hashlib
-import io
 import json
 import os
-import zipfile
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from recbench.data.ratings import Ratings
 from recbench.messages import UsageError
-from recbench.running.experiment import FORMAT, Experiment, in_memory
-from recbench.running.job import Result
-from recbench.tasks.base import Score
+from recbench.results.board import FORMAT
+from recbench.results.files import RESULTS
 
-EXPERIMENT, RESULTS, SCORES, PAGE = (
-    "experiment.toml",
-    "results.json",
-    "scores.parquet",
-    "index.html",
-)
+EXPERIMENT, SCORES, PAGE = "experiment.toml", "scores.parquet", "index.html"
+ANSWERS, HELD_OUT = "answers.parquet", "held-out.parquet"
 _MANIFEST, _ORIGINAL = "jobs/manifest.json", "jobs/original-experiment.toml"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a row's model is. One that cannot be built again is known by this alone."""
+
+    model: str
+    resolved: str
+    package: str | None = None
+    version: str | None = None
+    origin: str | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    protocol: dict[str, Any]
+    rows: list[Identity]
+    metrics: list[str]
+    keeps_answers: bool = False
 
 
 class Store:
     def __init__(self, folder: Path, *, resume: bool, source: Path | None = None) -> None:
         """`source` is the experiment file being run, which may lie in the folder."""
-        self.folder = folder
-        present = [n for n in (RESULTS, "jobs", SCORES, PAGE, EXPERIMENT) if (folder / n).exists()]
-        if EXPERIMENT in present and source and source.samefile(folder / EXPERIMENT):
-            present.remove(EXPERIMENT)
-        if present and not resume:
+        self.folder, self._resume, self._source = folder, resume, source
+        self._refuse_to_overwrite()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Two runs would each write a board without the other's rows."""
+        from filelock import FileLock, Timeout
+
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.folder / ".lock").acquire(blocking=False)
+        except Timeout:
             raise UsageError(
-                f"{folder} already holds {present[0]}. Add --resume, or choose another folder."
+                f"Another run is writing to {self.folder}. Wait for it, or choose another folder."
+            ) from None
+        except OSError as error:
+            raise UsageError(f"Cannot write to {self.folder}: {error.strerror}.") from None
+        with held:
+            self._refuse_to_overwrite()
+            yield
+
+    def _refuse_to_overwrite(self) -> None:
+        names = RESULTS, "jobs", SCORES, PAGE, ANSWERS, HELD_OUT, "charts", EXPERIMENT
+        present = [name for name in names if (self.folder / name).exists()]
+        if (
+            EXPERIMENT in present
+            and self._source
+            and self._source.samefile(self.folder / EXPERIMENT)
+        ):
+            present.remove(EXPERIMENT)
+        if present and not self._resume:
+            raise UsageError(
+                f"{self.folder} already holds {present[0]}. Add --resume, or choose another folder."
             )
 
-    def earlier_models(self, protocol: dict[str, Any]) -> dict[str, str]:
-        """The label and full spec of each model here. Results of another protocol are refused."""
+    def earlier(self) -> Manifest | None:
+        """What has run here. Without the manifest, the board still names its rows."""
         path = next((p for n in (_MANIFEST, RESULTS) if (p := self.folder / n).exists()), None)
         if path is None:
-            return {}
+            return None
         try:
-            earlier = json.loads(path.read_bytes())
-            differing = [key for key in protocol if earlier["protocol"][key] != protocol[key]]
-            models = {row["model"]: row["resolved"] for row in earlier["rows"]}
-        except (ValueError, KeyError, TypeError):
+            content = json.loads(path.read_bytes())
+            if content["format"] != FORMAT:
+                raise UsageError(
+                    f"Cannot resume: {self.folder} holds results of format {content['format']}, "
+                    f"computed by other rules. Run its {EXPERIMENT} into another folder."
+                )
+            rows = [
+                Identity(**{k: v for k, v in row.items() if k in Identity.__annotations__})
+                for row in content["rows"]
+            ]
+            metrics = content.get("experiment", content)["metrics"]
+            kept = content.get("keeps_answers", (self.folder / ANSWERS).exists())
+            return Manifest(dict(content["protocol"]), rows, list(metrics), kept)
+        except UsageError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise UsageError(f"Cannot resume: {path} is damaged, or is not recbench's.") from None
-        if differing:
-            raise UsageError(
-                f"Cannot resume: the results in {self.folder} differ from this run in their "
-                f"{' and '.join(differing)}. Choose another folder."
-            )
-        return models
 
-    def begin(
-        self, experiment: Experiment, protocol: dict[str, Any], specs: Mapping[str, str]
-    ) -> Experiment:
-        """Record what is about to run. Returns the experiment as the folder has it."""
-        rows = [{"model": label, "resolved": spec} for label, spec in specs.items()]
+    def begin(self, manifest: Manifest, experiment: str) -> None:
+        """Record what is about to run."""
         files = {
-            _MANIFEST: json.dumps({"format": FORMAT, "protocol": protocol, "rows": rows}).encode()
+            _MANIFEST: json.dumps({"format": FORMAT, **asdict(manifest)}).encode(),
+            EXPERIMENT: experiment.encode(),
         }
-        for name in ("data", "test"):
-            if in_memory(source := getattr(experiment, name)):
-                path = self.folder.resolve() / f"jobs/{name}.parquet"
-                files[f"jobs/{path.name}"] = _as_parquet(source)
-                experiment = replace(experiment, **{name: path})  # type: ignore[arg-type]
-        files[EXPERIMENT] = experiment.to_toml(self.folder).encode()
-        if (own := self.folder / EXPERIMENT).exists() and not self.has_jobs:
+        own = self.folder / EXPERIMENT
+        if own.exists() and not any((self.folder / n).exists() for n in (_MANIFEST, _ORIGINAL)):
             files[_ORIGINAL] = own.read_bytes()  # the user wrote it, perhaps with comments
         self.write(files)
-        return experiment
 
-    @property
-    def has_jobs(self) -> bool:
-        return (self.folder / _MANIFEST).exists()
-
-    def save(self, spec: str, label: str, fold: int, result: Result) -> None:
-        values = [{name: score.value for name, score in row.items()} for row in result.scores]
-        arrays: dict[str, Any] = {
-            f"{variant}-{index}": score.statistics
-            for variant, row in enumerate(result.scores)
-            for index, score in enumerate(row.values())
-            if score.statistics is not None
-        }
-        buffer = io.BytesIO()
-        np.savez(buffer, result=json.dumps({**vars(result), "scores": values}), **arrays)
-        self.write({_job_name(spec, label, fold): buffer.getvalue()})
-
-    def load(self, spec: str, label: str, fold: int) -> Result | None:
-        """A saved job, or None if it is missing or damaged."""
-        try:
-            with np.load(self.folder / _job_name(spec, label, fold), allow_pickle=False) as saved:
-                fields = json.loads(str(saved["result"]))
-                scores = [
-                    {
-                        name: Score(row[name], saved.get(f"{variant}-{i}"))
-                        for i, name in enumerate(row)
-                    }
-                    for variant, row in enumerate(fields["scores"])
-                ]
-                return replace(Result(**fields), scores=scores)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            return None
+    def read(self, name: str) -> bytes | None:
+        with suppress(OSError):
+            return (self.folder / name).read_bytes()
+        return None
 
     def write(self, files: Mapping[str, bytes]) -> None:
         """All of the files, or none: each is renamed into place once all are on the disk."""
@@ -129,24 +135,3 @@ class Store:
                 f"Cannot write to {self.folder}: {error.strerror}. "
                 "Earlier results are whole; go on with --resume."
             ) from error
-
-
-def _job_name(spec: str, label: str, fold: int) -> str:
-    key = hashlib.sha256(json.dumps([label, spec]).encode()).hexdigest()[:16]
-    return f"jobs/{key}-{fold}.npz"
-
-
-def _as_parquet(frame: object) -> bytes:
-    """Rows that are in no file yet, which a rerun needs."""
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    from recbench.reading.columns import ROLES
-    from recbench.reading.files import read_table
-
-    table = read_table(frame.to_frame() if isinstance(frame, Ratings) else frame)
-    buffer = io.BytesIO()
-    parquet.write_table(
-        pa.table(list(table.columns), list(table.names or ROLES)[: len(table.columns)]), buffer
-    )
-    return buffer.getvalue()

@@ -1,44 +1,86 @@
-"""Searching a model's declared ranges."""
+"""Searching a model's declared ranges, in a rehearsal."""
 
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from recbench.compute.resources import draw_seed
+from recbench.compute.seeds import generator
 from recbench.contracts.model import Model
+from recbench.data.ratings import Ratings
+from recbench.messages import explain
+from recbench.results.board import Trial
+from recbench.tasks.rehearsal import rehearse
+from recbench.tasks.setting import Setting
 
 
-def tune(
-    model: Model, loss: Callable[[Model], float], trials: int, rng: np.random.Generator
-) -> Model | None:
-    """The best of `trials` settings, the first being the model's own. None if nothing is free."""
+@dataclass
+class Search:
+    winner: Model | None = None
+    """None if nothing was free, or no trial gave a figure."""
+    trials: list[Trial] = field(default_factory=list)
+    failure: str | None = None
+    """Why there is no winner, if something went wrong."""
+
+
+def tuned(model: Model, setting: Setting, train: Ratings, trials: int) -> Search:
+    """Tuning is handed the training rows alone, so it cannot reach the test."""
+    if not (trials and search_space(model)):
+        return Search()
+    rng = generator(setting.seed, "tuning")
+    rehearsal = next(rehearse(setting, train, rng), None)
+    if rehearsal is None:
+        return Search(failure="the training rows are too few for a rehearsal")
+    return search(model, lambda m: rehearsal.figure(setting.fit(m, rehearsal.train)), trials, rng)
+
+
+def search(
+    model: Model,
+    figure: Callable[[Model], tuple[float, bool]],
+    trials: int,
+    rng: np.random.Generator,
+) -> Search:
+    """The first trial is the model as it is. `figure` also says whether higher is better."""
     import optuna
 
-    space = search_space(model)
-    if not space:
-        return None
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(
         seed=draw_seed(rng), n_startup_trials=min(10, trials // 3 + 1)
     )
-    study = optuna.create_study(sampler=sampler)
-    best, lowest = model, _tried(loss, model)
+    study, space = optuna.create_study(sampler=sampler), search_space(model)
+    found, losses = Search(), [math.inf]
+
+    def loss(candidate: Model) -> float:
+        """Settings that fail or diverge merely lose."""
+        try:
+            value, higher = figure(candidate)
+            if not math.isfinite(value):
+                raise ValueError("the figure is not finite")
+        except Exception as error:
+            found.trials.append(Trial(str(candidate), None))
+            if not found.winner:
+                found.failure = found.failure or f"every trial failed ({explain(error)})"
+            return math.inf
+        found.trials.append(Trial(str(candidate), value))
+        if (lost := -value if higher else value) < min(losses):
+            found.winner, found.failure = candidate, None
+        losses.append(lost)
+        return lost
+
+    first = loss(model)
     defaults = {p + name: v for p, part in model.walk() for name, v in part.values().items()}
     with suppress(ValueError):  # a default may lie outside its own range
-        first = {path: defaults[path] for path in space}
-        study.add_trial(optuna.trial.create_trial(params=first, distributions=space, value=lowest))
+        own = {path: defaults[path] for path in space}
+        study.add_trial(optuna.trial.create_trial(params=own, distributions=space, value=first))
     for _ in range(trials - 1):
         trial = study.ask(space)
-        candidate = model.fresh(
-            {path: _rounded(v, space[path]) for path, v in trial.params.items()}
-        )
-        study.tell(trial, value := _tried(loss, candidate))
-        if value < lowest:
-            best, lowest = candidate, value
-    return best
+        changes = {path: _rounded(value, space[path]) for path, value in trial.params.items()}
+        study.tell(trial, loss(model.fresh(changes)))
+    return found
 
 
 def search_space(model: Model) -> dict[str, Any]:
@@ -54,18 +96,10 @@ def search_space(model: Model) -> dict[str, Any]:
             if isinstance(search, list):
                 space[prefix + name] = distributions.CategoricalDistribution(search)
                 continue
-            whole = "int" in str(component.__pydantic_fields__[name].annotation)
+            whole = int in component.types(name)
             kind: Any = distributions.IntDistribution if whole else distributions.FloatDistribution
             space[prefix + name] = kind(*search, log=search[0] > 0 and search[1] >= 10 * search[0])
     return space
-
-
-def _tried(loss: Callable[[Model], float], model: Model) -> float:
-    """Settings that fail or diverge merely lose."""
-    with suppress(Exception):
-        if math.isfinite(value := loss(model)):
-            return value
-    return math.inf
 
 
 def _rounded(value: Any, distribution: Any) -> Any:

@@ -47,6 +47,12 @@ class Exam:
         """The model's answers, for each of the task's variants."""
         raise NotImplementedError
 
+    def is_answered_by(self, answers: Answers) -> bool:
+        """Whether answers that were given for other metrics hold all that these read."""
+        depth = max((m.k for m in self.metrics if isinstance(m, RankingMetric)), default=0)
+        listed = 0 if answers.items is None else answers.items.shape[1]
+        return not self.lists or listed >= min(depth, self.lists.fold.train.n_items)
+
     def mark(self, answers: Answers, *, sliced: bool = True) -> Marks:
         """A metric is left out if the answers hold nothing that it can score."""
         marks = Marks()
@@ -79,7 +85,9 @@ class Task:
         return [field.name for field in fields(cls)][1:]
 
     @classmethod
-    def of(cls, ratings: Ratings, registry: Registry, metrics: Sequence[object], **options: Any) -> Self:
+    def of(
+        cls, ratings: Ratings, registry: Registry, metrics: Sequence[object], **options: Any
+    ) -> Self:
         """The task with its specs built. It refuses metrics or data that do not suit it."""
         built = [registry.build_local(Metric, metric) for metric in metrics or cls.default_metrics]
         for metric in built:

@@ -1,6 +1,5 @@
 """One list, and one rating, for each group, scored against each member's own test rows."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -22,7 +21,6 @@ from recbench.registry.registry import Registry
 from recbench.tasks.base import Exam, Survey, fold_counts
 from recbench.tasks.folds import Fold, NothingToScore
 from recbench.tasks.marking import Answers, ListKey, RatingKey
-from recbench.tasks.rating import RatingTask
 from recbench.tasks.top_n import TopNTask
 
 
@@ -151,9 +149,13 @@ class GroupExam(Exam):
         key, scale = self.ratings, fitted.train.scale
         cuts = np.searchsorted(key.units, np.arange(1, len(voices)))
         tested = np.split(key.fold.items[key.truth.items], cuts)
-        merged: dict[Aggregator, list[Array]] = {a: [] for a in self.task.aggregators if a.gives_rating}
+        merged: dict[Aggregator, list[Array]] = {
+            a: [] for a in self.task.aggregators if a.gives_rating
+        }
         for batch in batches(voices, fitted.train.n_items) if merged else ():
-            items, places = zip(*(np.unique(tested[g], return_inverse=True) for g in batch), strict=True)
+            items, places = zip(
+                *(np.unique(tested[g], return_inverse=True) for g in batch), strict=True
+            )
             output = predict_blocks(fitted, [voices[group] for group in batch], items)
             for block, place in zip(output, places, strict=True):
                 for rule, parts in merged.items():

@@ -91,7 +91,9 @@ class ListTask(Task):
             return rows.liked
         return np.asarray(rows.liked & np.isin(rows.kind_names, self.relevant)[rows.kinds])
 
-    def scored(self, rows: Events, hits: Array, repeated: Array, seed: int) -> tuple[Array, dict[str, int]]:
+    def scored(
+        self, rows: Events, hits: Array, repeated: Array, seed: int
+    ) -> tuple[Array, dict[str, int]]:
         """Which rows count, after repeats and a sample of their users; and how many do not."""
         barred = hits & repeated & (not self.allows_seen)
         users = np.flatnonzero(np.bincount(rows.users[hits & ~barred]))

@@ -81,13 +81,17 @@ def _timelines(fold: Fold, events: Events, users: Array) -> tuple[Histories, Arr
     later = events.columns() | {"users": places[events.users], "items": items}
     later["quantities"] = events.counts
     if events.kinds is not None:  # a kind that training lacks is told as its first
-        later["kinds"] = codes_of(events.kind_names, np.array(train.kind_names)).clip(0)[events.kinds]
+        later["kinds"] = codes_of(events.kind_names, np.array(train.kind_names)).clip(0)[
+            events.kinds
+        ]
     columns = earlier.columns() | {"users": coded[earlier.users]}
     joined = {name: np.concatenate([c, later[name][told]]) for name, c in columns.items()}
     log = train.replace(**joined, user_ids=np.arange(len(users)))
     before = told.cumsum() - told
     before -= before[np.searchsorted(events.users, events.users)]
-    return Histories.of(log, fold.users[users]), before + train.user_counts[fold.users[events.users]]
+    return Histories.of(log, fold.users[users]), before + train.user_counts[
+        fold.users[events.users]
+    ]
 
 
 def _tied(questions: Questions, truth: Events) -> int:

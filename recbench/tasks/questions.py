@@ -49,7 +49,9 @@ class Questions:
     def histories(self, rows: Array | slice = ALL) -> Histories:
         timelines, places = self.timelines(), self.places[rows]
         lengths = timelines.lengths[places] if self.lengths is None else self.lengths[rows]
-        return timelines.until(places, lengths, Question.under(self.fold.splitter).since(self.fold.train))
+        return timelines.until(
+            places, lengths, Question.under(self.fold.splitter).since(self.fold.train)
+        )
 
     def barred(self, rows: Array | slice = ALL) -> Sparse:
         """Questions × the items that their lists must leave out."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -50,11 +49,16 @@ class Rehearsal:
         return self.exam.questions
 
     def score(self, model: Model) -> float:
-        """The first metric that applies to a model fitted on `train`, signed so that more is better."""
-        answers = self.exam.ask(Fitted(model, self.train, self.seed))
+        """The first metric for a model that was fitted on `train`, signed so that more is better."""
+        value, higher_is_better = self.figure(Fitted(model, self.train, self.seed))
+        return value if higher_is_better else -value
+
+    def figure(self, fitted: Fitted) -> tuple[float, bool]:
+        """The first metric that applies, and whether higher is better."""
+        answers = self.exam.ask(fitted)
         marks = [self.exam.mark(variant, sliced=False).scores for variant in answers]
         return next(
-            scores[metric.label].value * (1 if metric.higher_is_better else -1)
+            (scores[metric.label].value, metric.higher_is_better)
             for metric in self.exam.metrics
             for scores in marks
             if metric.label in scores

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +11,7 @@ import numpy as np
 from recbench.arrays import Array
 from recbench.compute.seeds import generator
 from recbench.contracts.model import Model
-from recbench.contracts.question import Question, asking, question
+from recbench.contracts.question import Question, asking
 from recbench.contracts.splitter import Split, Splitter
 from recbench.data.events import Events
 from recbench.data.filters import Filters
@@ -68,7 +66,9 @@ class Setting:
             sequential=self.task.sequential,
         )
 
-    def training(self, ratings: Ratings, extra: Array | None = None) -> tuple[Ratings, Array, Array]:
+    def training(
+        self, ratings: Ratings, extra: Array | None = None
+    ) -> tuple[Ratings, Array, Array]:
         """Rows as a model gets them, and the code there of each of their users and items."""
         if not ratings.implicit:
             ratings = ratings.replace(declared_bar=self.task.like_bar(ratings))

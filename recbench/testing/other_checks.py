@@ -8,12 +8,14 @@ import numpy as np
 
 from recbench.arrays import Array
 from recbench.contracts.aggregator import Aggregator
+from recbench.contracts.dataset import Dataset
 from recbench.contracts.engine import Engine, Limits
+from recbench.contracts.grouping import Grouping
 from recbench.contracts.learner import Learner
-from recbench.contracts.metric import Lists, Metric, Predictions
-from recbench.contracts.sources import Dataset, Grouping, Splitter
+from recbench.contracts.metric import Lists, Metric, Predictions, RankingMetric
+from recbench.contracts.splitter import Splitter
 from recbench.messages import Skip, UsageError
-from recbench.tasks.base import Answers, measure
+from recbench.tasks.marking import measure
 from recbench.testing.examples import SCALE, Example, require, require_same
 
 
@@ -54,24 +56,26 @@ def same_seed_same_folds(splitter: Splitter, example: Example) -> None:
     )
 
 
-def _answers(example: Example, rows: Array, *, perfect: bool = False) -> Answers:
+def _answers(
+    metric: Metric, example: Example, rows: Array, *, perfect: bool = False
+) -> Predictions | Lists:
     """A made-up prediction and list for each row, which is a unit of its own."""
     rng, size, actual = example.rng(), len(example.rows), example.ratings.values
     predicted, hits = rng.uniform(*SCALE, size), rng.random((size, 5)) < 0.4
     if perfect:
         predicted, hits = actual, np.ones_like(hits)
     items, units = rng.random((size, 8)).argsort()[:, :5], np.arange(len(rows))
-    return Answers(
-        Predictions(units, len(rows), predicted[rows], actual[rows]),
-        Lists(
-            units, len(rows), items[rows], hits[rows], np.full(len(rows), 5), rng.uniform(0.1, 1, 8)
-        ),
-    )
+    if not isinstance(metric, RankingMetric):
+        return Predictions(units, len(rows), predicted[rows], actual[rows])
+    relevant = np.full(len(rows), 5)
+    return Lists(units, len(rows), items[rows], hits[rows], relevant, rng.uniform(0.1, 1, 8))
 
 
 def perfect_is_best(metric: Metric, example: Example) -> None:
     rows = np.arange(len(example.rows))
-    best, other = (measure(metric, _answers(example, rows, perfect=p)) for p in (True, False))
+    best, other = (
+        measure(metric, _answers(metric, example, rows, perfect=p)) for p in (True, False)
+    )
     assert best
     assert other
     gap = (best.value - other.value) * (1 if metric.higher_is_better else -1)
@@ -80,7 +84,7 @@ def perfect_is_best(metric: Metric, example: Example) -> None:
 
 def statistics_add_up(metric: Metric, example: Example) -> None:
     rows = np.arange(len(example.rows))
-    whole, alone = (measure(metric, _answers(example, part)) for part in (rows, rows[-1:]))
+    whole, alone = (measure(metric, _answers(metric, example, part)) for part in (rows, rows[-1:]))
     if whole and alone and whole.statistics is not None and alone.statistics is not None:
         require(
             len(whole.statistics) == len(rows), "there is not one row of statistics for each unit"

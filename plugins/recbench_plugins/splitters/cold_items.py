@@ -13,7 +13,9 @@ class ColdItems(recbench.Splitter):
 
     test: float = param(0.2, gt=0, lt=1, help="Share of the items to hold out.")
 
-    def split(self, ratings: recbench.Ratings, rng: np.random.Generator) -> Iterator[recbench.Split]:
+    def split(
+        self, ratings: recbench.Ratings, rng: np.random.Generator
+    ) -> Iterator[recbench.Split]:
         items = np.flatnonzero(ratings.item_counts)
         held = rng.permutation(items)[: round(self.test * len(items))]
         tested = np.isin(ratings.items, held)

@@ -35,7 +35,9 @@ class LeaveLast(InTime, _Rows):
     def resized(self, share: float, rows: recbench.Events) -> recbench.Splitter:
         """At most half of a usual history, so that most users are still tested."""
         lengths = rows.user_counts[rows.user_counts > 0]
-        return self.fresh({"rows": max(1, int(min(share * lengths.mean(), np.median(lengths) / 2)))})
+        return self.fresh(
+            {"rows": max(1, int(min(share * lengths.mean(), np.median(lengths) / 2)))}
+        )
 
 
 def _candidates(ratings: recbench.Events, times: Array, n: int) -> Array:

@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
-import json
-import os
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
-import pydantic
+FORMAT = 2
+Status: TypeAlias = Literal["ok", "failed", "skipped"]
 
-from recbench.messages import UsageError
 
-if TYPE_CHECKING:
-    import pandas as pd
+@dataclass(frozen=True)
+class Figure:
+    """The first metric on a part of the test."""
 
-FORMAT = 1
+    value: float | None
+    interval: tuple[float, float] | None = None
+    count: int | None = None
+    """How many users or groups it rests on."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    spec: str
+    value: float | None
+    """The figure in the rehearsal; None if the trial failed."""
 
 
 @dataclass(kw_only=True)
 class Row:
     model: str
     aggregator: str | None = None
-    status: Literal["ok", "failed", "skipped"]
+    status: Status
     reason: str | None = None
+    remarks: list[str] = field(default_factory=list)
     metrics: dict[str, float | None] = field(default_factory=dict)
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     p_value: float | None = None
@@ -33,29 +42,39 @@ class Row:
     tuned: bool = False
     tuned_specs: list[str] = field(default_factory=list)
     """The spec that won on each fold."""
+    trials: list[list[Trial]] = field(default_factory=list)
+    """Those of each fold, in order."""
     resolved: str
     """The spec with every parameter, before any tuning."""
+    package: str | None = None
+    version: str | None = None
     fit_seconds: float | None = None
     predict_seconds: float | None = None
+    by_fold: list[Figure] = field(default_factory=list)
+    slices: dict[str, Figure] = field(default_factory=dict)
     by_activity: dict[str, float] = field(default_factory=dict)
     """The first metric, by the number of training rows that a user has."""
+    activity: dict[str, Figure] = field(default_factory=dict)
+    """The same, with counts and intervals."""
 
     @property
     def label(self) -> str:
         return f"{self.model} + {self.aggregator}" if self.aggregator else self.model
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DatasetSize:
     name: str
     ratings: int
+    """Distinct pairs."""
+    events: int
     users: int
     items: int
-    hash: str
+    hash: str = ""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Leaderboard:
+class Board:
     """Rows, best first, and all that a rerun needs."""
 
     format: int = FORMAT
@@ -65,27 +84,13 @@ class Leaderboard:
     unit: str
     """What the intervals resample."""
     rows: list[Row]
-    folds: list[dict[str, int]]
+    folds: list[dict[str, int | str]]
+    """Each one's label and counts and, if it is cut in time, its dates."""
+    notes: list[str]
     experiment: dict[str, Any]
     protocol: dict[str, Any]
     versions: dict[str, str]
     machine: dict[str, str | int]
-
-    @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Leaderboard:
-        """A board from its folder or its `results.json`."""
-        file = Path(path, "results.json") if Path(path).is_dir() else Path(path)
-        try:
-            content = json.loads(file.read_bytes())
-            if content["format"] > FORMAT:
-                raise UsageError(
-                    f"{file} has format {content['format']}, which needs a newer recbench."
-                )
-            return pydantic.TypeAdapter(cls).validate_python(content)
-        except OSError as error:
-            raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
-        except (json.JSONDecodeError, pydantic.ValidationError, UnicodeError, KeyError, TypeError):
-            raise UsageError(f"{file} is damaged, or is not a recbench result.") from None
 
     @property
     def metric(self) -> str:
@@ -97,15 +102,16 @@ class Leaderboard:
         """The rows that have a figure for the first metric."""
         return [row for row in self.rows if row.metrics.get(self.metric) is not None]
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    @property
+    def has_aggregators(self) -> bool:
+        return any(row.aggregator for row in self.rows)
 
     def records(self) -> list[dict[str, Any]]:
         """The rows, flat: the columns of the CSV and of `to_frame`."""
         return [
             {
                 "model": row.model,
-                **({"aggregator": row.aggregator} if "aggregators" in self.experiment else {}),
+                **({"aggregator": row.aggregator} if self.has_aggregators else {}),
                 "status": row.status,
                 **{name: row.metrics.get(name) for name in self.higher_is_better},
                 **{
@@ -123,22 +129,3 @@ class Leaderboard:
             }
             for row in self.rows
         ]
-
-    def to_frame(self) -> pd.DataFrame:
-        import pandas as pd
-
-        return pd.DataFrame(self.records())
-
-    def render(self, format: str = "table") -> str:
-        """The board as table, json, csv, markdown, latex, html or svg."""
-        from recbench.reports.formats import render
-
-        return render([self], format)
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        from recbench.reports.html import fragment
-
-        return fragment(self)

@@ -1,0 +1,150 @@
+"""`compare`."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from recbench.api.leaderboard import Leaderboard, Leaderboards, Origin
+from recbench.compute.resources import cores
+from recbench.contracts.engine import Engine, Limits
+from recbench.messages import UsageError
+from recbench.registry.registry import Registry
+from recbench.reports import FORMATS
+from recbench.results.board import Board
+from recbench.running.experiment import Experiment
+from recbench.running.plan import Plan
+from recbench.running.run import Run
+from recbench.running.store import EXPERIMENT, Store
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the rows that were done."""
+
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(f"{len(board.rows)} rows were done; they are in this exception's `board`")
+        self.board = board
+
+
+def compare(
+    data: object = None,
+    models: object = None,
+    *,
+    engine: object = "local",
+    jobs: int | None = None,
+    threads: int | None = None,
+    timeout: float | None = None,
+    all_models: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    keep_answers: bool = False,
+    format: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    times: bool = True,
+    chart: str | None = None,
+    plugins: Sequence[object] = (),
+    **settings: Any,
+) -> Any:
+    """Compare models on a dataset's name, a file, a DataFrame, or an `Experiment` or its TOML file.
+
+    `settings` are the fields of an `Experiment`, such as `task`, `split`, `metrics` and `tune`. A
+    spec, a class or an instance can stand for any component. With `format`, the board is also
+    printed. It returns a `Leaderboard`; for a list of data, `Leaderboards`.
+    """
+    check_positive(jobs=jobs, threads=threads, timeout=timeout)
+    if format not in (None, *FORMATS):
+        raise UsageError(f"Unknown format {format!r}. Use one of {', '.join(FORMATS)}.")
+    if (resume or keep_answers) and out is None:
+        raise UsageError(f"--{'resume' if resume else 'keep-answers'} needs --out, a folder.")
+    registry, limits = Registry(plugins), Limits(jobs or cores(), timeout)
+    runner = registry.build_local(Engine, engine)
+    several = _are_sources(data)
+    sources: Sequence[Any] = data if several else [data]  # type: ignore[assignment]
+    folders = _folders(out, sources, several)
+    starts = [
+        _start(source, folder, resume, {"models": models, **settings})
+        for source, folder in zip(sources, folders, strict=True)
+    ]
+    boards = Leaderboards()
+    for experiment, store in starts:
+        plan = Plan.of(experiment, registry)
+        with store.locked() if store else nullcontext():
+            run = Run(plan, store, registry, keep_answers=keep_answers, all_models=all_models)
+            try:
+                boards.append(_in_hand(run.finish(runner, limits, threads), run, plugins))
+            except KeyboardInterrupt:
+                raise Interrupted(_in_hand(run.board(), run, plugins)) from None
+    if format:
+        style = {"labels": labels, "times": times, "chart": chart, "width": terminal_width()}
+        print(boards.render(format, **style), end="")
+    return boards if several else boards[0]
+
+
+def terminal_width() -> int | None:
+    """A piped table does not wrap."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def check_positive(**numbers: float | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not number > 0:
+            raise UsageError(f"--{name} must be greater than 0, not {number:g}.")
+
+
+def _are_sources(data: object) -> bool:
+    """A list may also be one table's rows."""
+    rows = list | tuple | dict
+    return isinstance(data, list | tuple) and bool(data) and not isinstance(data[0], rows)
+
+
+def _folders(out: Any, sources: Sequence[Any], several: bool) -> Sequence[Path | None]:
+    """Each of several boards gets a folder inside `out`, named for its data."""
+    if out is None or not several:
+        return [out and Path(out).expanduser()] * len(sources)
+    names = [
+        re.sub(r"[^\w.-]+", "-", Path(source).name).strip("-.")
+        if isinstance(source, str | os.PathLike)
+        else "data"
+        for source in sources
+    ]
+    return [
+        Path(out, name if names.count(name) == 1 else f"{name}-{number}").expanduser()
+        for number, name in enumerate(names, 1)
+    ]
+
+
+def _start(
+    data: Any, folder: Path | None, resume: bool, settings: dict[str, Any]
+) -> tuple[Experiment, Store | None]:
+    if data is None and folder and resume and (folder / EXPERIMENT).exists():
+        data = folder / EXPERIMENT
+    is_file = isinstance(data, str | os.PathLike) and str(data).lower().endswith(".toml")
+    source = Path(data).expanduser() if is_file else None
+    if source:
+        experiment = Experiment.read(source)
+        experiment.refuse_local_files(
+            source,
+            but={name for name, value in settings.items() if value is not None and value != ()},
+        )
+    else:
+        experiment = data if isinstance(data, Experiment) else Experiment().changed(data=data)
+    experiment = experiment.changed(**settings)
+    store = Store(folder, resume=resume, source=source) if folder else None
+    if store and (earlier := store.earlier()) and earlier.keeps_answers:
+        experiment = experiment.with_metrics(earlier.metrics)
+    return experiment, store
+
+
+def _in_hand(board: Board, run: Run, plugins: Sequence[object]) -> Leaderboard:
+    """The spelled experiment, with the components that no spec could bring back."""
+    task = run.plan.setting.task
+    built = {"split": run.plan.setting.splitter, "metrics": tuple(task.metrics), **task.settings()}
+    models = {label: entrant.model for label, entrant in run.entrants.items() if entrant.model}
+    return Leaderboard(
+        **vars(board), origin=Origin(replace(run.experiment, **built), models, plugins)
+    )

@@ -1,0 +1,132 @@
+"""A board in the user's hands: it shows itself, and leads to its winner."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from recbench.arrays import Array
+from recbench.contracts.metric import Metric
+from recbench.contracts.model import Model
+from recbench.reports.formats import fragment, render, side_by_side
+from recbench.results import files
+from recbench.results.board import Board, DatasetSize, Row
+from recbench.results.provenance import machine, versions
+from recbench.results.scoring import Result, entries, ranked
+from recbench.running.experiment import Experiment
+from recbench.tasks.base import Survey
+from recbench.tasks.marking import Marks, Score
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What `results.json` leaves out, and a fit of the winner needs."""
+
+    experiment: Experiment | None = None
+    """As the caller gave it, with their frames, classes and instances."""
+    models: Mapping[str, Model] = field(default_factory=dict)
+    plugins: Sequence[object] = ()
+    folder: Path | None = None
+    """Where a board was read from."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Leaderboard(Board):
+    origin: Origin = field(default=Origin(), compare=False)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """A board from its folder or its `results.json`."""
+        file = files.results_file(path)
+        return cls(**vars(files.read_board(file)), origin=Origin(folder=file.resolve().parent))
+
+    @classmethod
+    def from_statistics(
+        cls,
+        dataset: Mapping[str, Any],
+        unit: str,
+        metrics: Sequence[Metric],
+        statistics: Mapping[str, Mapping[str, Array]],
+        experiment: Mapping[str, Any],
+        notes: Sequence[str] = (),
+    ) -> Self:
+        """A board for figures that were computed elsewhere, as on a cluster.
+
+        `statistics` has, for each model and each metric's label, one row of sums for each unit or
+        bucket of units. `dataset` has a name, ratings, events, users and items; `experiment` has
+        at least data, task, split and seed.
+        """
+        from scipy.sparse import eye_array
+
+        size = len(next(sums for own in statistics.values() for sums in own.values()))
+        survey = Survey(eye_array(size, format="csr"), np.arange(size), np.zeros(size), {})
+        found = []
+        for model, own in statistics.items():
+            scores = {
+                m.label: Score(float(m.reduce(own[m.label].sum(0))), own[m.label]) for m in metrics
+            }
+            row = Row(model=model, status="ok", resolved=model)
+            found += entries(row, [Result(marks=[Marks(scores)])], metrics, [None])
+        rows = ranked(found, metrics, [survey], experiment["seed"])
+        for row in rows:
+            row.activity, row.by_activity = {}, {}
+        return cls(
+            dataset=DatasetSize(**dataset),
+            higher_is_better={metric.label: metric.higher_is_better for metric in metrics},
+            unit=unit,
+            rows=rows,
+            folds=[{"label": "fold 1"}],
+            notes=list(notes),
+            experiment=dict(experiment),
+            protocol={},
+            versions=versions(),
+            machine=machine(),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return files.to_dict(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.records())
+
+    def render(self, format: str = "table", **style: Any) -> str:
+        """The board as table, json, csv, markdown, latex, html or svg.
+
+        `style` may have `labels`, a mapping from model to name; `times=False`; the `chart` for svg;
+        and the `width` of a table, or None for no limit.
+        """
+        return render([self], format, **style)
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return fragment([self])
+
+
+class Leaderboards(list[Leaderboard]):
+    """A board for each of several datasets, shown as one table."""
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(side_by_side(self))
+
+    def render(self, format: str = "table", **style: Any) -> str:
+        return render(self, format, **style)
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return fragment(self)

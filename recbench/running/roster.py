@@ -1,0 +1,65 @@
+"""Which models a run has: those named, those of the folder that it resumes, or the defaults."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import median
+
+from recbench.contracts.model import Model
+from recbench.messages import UsageError, notice
+from recbench.registry.registry import Registry
+from recbench.running.identity import fingerprint, origin, package_of
+from recbench.running.plan import Plan, labelled
+from recbench.running.store import Identity, Manifest
+
+PATIENCE = 45
+"""A default model is left out if a fit would take over these seconds, and `FAR` times the median."""
+FAR = 8
+UNKNOWN_COST = 5.0
+
+
+@dataclass(frozen=True)
+class Entrant:
+    identity: Identity
+    model: Model | None
+    """None for a class from a script or a file, which lives on in its saved jobs alone."""
+    cost: float = 0
+
+
+def roster(
+    plan: Plan, earlier: Manifest | None, registry: Registry, all_models: bool
+) -> dict[str, Entrant]:
+    entrants = {row.model: Entrant(row, None) for row in (earlier.rows if earlier else ())}
+    models = {}
+    for label, entrant in entrants.items():
+        with suppress(UsageError):
+            model = registry.build(Model, label)
+            if entrant.identity.origin in (None, origin(model)):
+                models[label] = model
+    models |= plan.models
+    if not (models or entrants):
+        models = _defaults(plan, registry, all_models)
+    for label, model in models.items():
+        resolved = str(model.spec(full=True))
+        identity = Identity(label, resolved, *package_of(model), origin(model), fingerprint(model))
+        entrants[label] = Entrant(identity, model, _cost(model, plan))
+    return entrants
+
+
+def _defaults(plan: Plan, registry: Registry, all_models: bool) -> dict[str, Model]:
+    models = labelled(tuple(plan.setting.task.default_models(plan.ratings)), registry)
+    costs = {label: _cost(model, plan) for label, model in models.items()}
+    limit = max(PATIENCE, FAR * median(costs.values()))
+    slow = {label: cost for label, cost in costs.items() if cost > limit and not all_models}
+    if slow:
+        named = ", ".join(f"{label} (about {cost:,.0f} s a fold)" for label, cost in slow.items())
+        notice(
+            f"Left out, as far slower than the rest here: {named}. Add --all-models to run them."
+        )
+    return {label: model for label, model in models.items() if label not in slow}
+
+
+def _cost(model: Model, plan: Plan) -> float:
+    with suppress(Exception):  # the fit will tell what is wrong
+        if (cost := model.cost(plan.ratings)) is not None:
+            return float(cost)
+    return UNKNOWN_COST * len(plan.ratings) / 1e6
