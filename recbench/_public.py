@@ -7,7 +7,14 @@ from recbench.arrays import Array, Sparse
 from recbench.compute.compiling import kernel
 from recbench.compute.embedding import embed
 from recbench.compute.phases import watch_phases
-from recbench.compute.resources import draw_seed, in_parallel, require_memory, threads, watch_memory
+from recbench.compute.resources import (
+    draw_seed,
+    in_parallel,
+    require_memory,
+    threads,
+    using_seed,
+    watch_memory,
+)
 from recbench.contracts.aggregator import Aggregator
 from recbench.contracts.component import Component
 from recbench.contracts.dataset import Dataset
@@ -97,6 +104,7 @@ __all__ = [
     "say_compiling",
     "threads",
     "trending",
+    "using_seed",
     "watch_memory",
     "watch_phases",
 ]

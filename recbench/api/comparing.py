@@ -98,8 +98,11 @@ def check_positive(**numbers: float | None) -> None:
 
 def _are_sources(data: object) -> bool:
     """A list may also be one table's rows."""
-    rows = list | tuple | dict
-    return isinstance(data, list | tuple) and bool(data) and not isinstance(data[0], rows)
+    return (
+        isinstance(data, list | tuple)
+        and bool(data)
+        and not isinstance(data[0], list | tuple | dict)
+    )
 
 
 def _folders(out: Any, sources: Sequence[Any], several: bool) -> Sequence[Path | None]:

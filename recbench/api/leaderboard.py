@@ -17,7 +17,7 @@ from recbench.reports.formats import fragment, render, side_by_side
 from recbench.results import files
 from recbench.results.board import Board, DatasetSize, Row
 from recbench.results.provenance import machine, versions
-from recbench.results.scoring import Result, entries, ranked
+from recbench.results.scoring import Entry, Result, entries, ranked
 from recbench.running.experiment import Experiment
 from recbench.tasks.base import Survey
 from recbench.tasks.marking import Marks, Score
@@ -66,12 +66,15 @@ class Leaderboard(Board):
         """
         from scipy.sparse import eye_array
 
-        size = len(next(sums for own in statistics.values() for sums in own.values()))
+        size = max(len(sums) for own in statistics.values() for sums in own.values())
         survey = Survey(eye_array(size, format="csr"), np.arange(size), np.zeros(size), {})
-        found = []
+        found: list[Entry] = []
         for model, own in statistics.items():
+            sums = {label: np.pad(s, ((0, size - len(s)), (0, 0))) for label, s in own.items()}
             scores = {
-                m.label: Score(float(m.reduce(own[m.label].sum(0))), own[m.label]) for m in metrics
+                m.label: Score(float(m.reduce(sums[m.label].sum(axis=0))), sums[m.label])
+                for m in metrics
+                if m.label in sums
             }
             row = Row(model=model, status="ok", resolved=model)
             found += entries(row, [Result(marks=[Marks(scores)])], metrics, [None])

@@ -51,6 +51,8 @@ class Component(metaclass=_Explaining):
     """Optional modules, each with the command that installs it."""
     waives: ClassVar[Mapping[str, str]] = {}
     """Checks of `recbench check` that do not apply, each with the reason."""
+    typed_as: ClassVar[str | None] = None
+    """`FILE.py:Class`, for a class that was named so. Its specs then start with that."""
     parameters: ClassVar[dict[str, Parameter]] = {}
     __pydantic_fields__: ClassVar[dict[str, Any]]
 
@@ -59,6 +61,7 @@ class Component(metaclass=_Explaining):
         """What the user set, by name or dotted path, fixed when it is made. Tuning leaves it."""
 
     def __init_subclass__(cls) -> None:
+        cls.typed_as = None
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
         declared = _declare_parameters(cls)
@@ -142,7 +145,9 @@ class Component(metaclass=_Explaining):
     def spec(self, *, full: bool = False) -> Spec:
         """The spec of what the user set or, with `full`, of every parameter."""
         values = self.values() if full else self.typed
-        return Spec(self.name, {path: _spec(value, full) for path, value in values.items()})
+        return Spec(
+            self.typed_as or self.name, {path: _spec(value, full) for path, value in values.items()}
+        )
 
     def __repr__(self) -> str:
         return str(self.spec())

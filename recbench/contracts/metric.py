@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from recbench.arrays import Array
 from recbench.contracts.component import Component
 from recbench.contracts.parameters import param
+from recbench.contracts.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,11 @@ class Metric(Component):
 
     @property
     def label(self) -> str:
-        return str(self.spec())
+        return str(replace(self.spelled(), name=self.name))
+
+    def spelled(self) -> Spec:
+        """Its spec, as an experiment has it."""
+        return self.spec()
 
 
 class RankingMetric(Metric):
@@ -92,6 +97,5 @@ class RankingMetric(Metric):
 
     k: int = param(10, ge=1, le=10_000, help="Length of the list.")
 
-    @property
-    def label(self) -> str:
-        return str(self.fresh({"k": self.k}).spec())
+    def spelled(self) -> Spec:
+        return self.fresh({"k": self.k}).spec()

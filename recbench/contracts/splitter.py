@@ -40,7 +40,7 @@ class Splitter(Component):
     respects_time: ClassVar[bool] = False
     """Whether no user's test row is earlier than a training row of theirs."""
     fixed_test: ClassVar[bool] = False
-    """Whether dates or the source fix the test. Filters then see each fold's training rows alone."""
+    """Whether dates or the source fix the test. Filters then see only a fold's training rows."""
 
     def split(
         self, ratings: Any, rng: np.random.Generator

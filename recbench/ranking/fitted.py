@@ -85,7 +85,7 @@ class Fitted:
         return np.where(cold[:, None], self.fallback, scores) if cold.any() else np.asarray(scores)
 
     def best(self, users: Array, n: int, barred: Sparse, allowed: Array | None = None) -> Listing:
-        """Each user's best `n` items, of those that are `allowed` and not in their row of `barred`."""
+        """Each user's best `n` items, of those `allowed` and not in their row of `barred`."""
         users = users.astype(np.int32)
         cold = self._cold(users, self.known[users])
         return self._listing(

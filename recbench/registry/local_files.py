@@ -13,6 +13,7 @@ from recbench.contracts.component import Component
 from recbench.contracts.spec import Spec
 from recbench.messages import UsageError, explain, suggestion
 
+_PREFIX = "recbench_file_"
 LOCAL_SPEC = re.compile(r"(?P<path>[^\"'=]+?\.py):(?P<spec>.+)", re.DOTALL)
 
 
@@ -30,11 +31,13 @@ def class_in_file(text: str) -> tuple[type[Component], dict[str, Any]] | None:
     if spec.name not in classes:
         hint = suggestion(spec.name, classes, "It should subclass recbench.Model.")
         raise UsageError(f"{match['path']} has no component called {spec.name!r}.{hint}")
-    return classes[spec.name], spec.arguments
+    if (cls := classes[spec.name]).__module__.startswith(_PREFIX):
+        cls.typed_as = f"{match['path']}:{spec.name}"
+    return cls, spec.arguments
 
 
 def _run(path: Path) -> dict[str, Any]:
-    source = importlib.util.spec_from_file_location(f"recbench_file_{path.stem}", path)
+    source = importlib.util.spec_from_file_location(_PREFIX + path.stem, path)
     if not (path.is_file() and source and source.loader):
         raise UsageError(f"{path}: no such file.")
     module = sys.modules[source.name] = importlib.util.module_from_spec(source)

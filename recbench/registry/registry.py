@@ -113,7 +113,7 @@ class Registry:
             return _plain(value)
         if value is None and cls.parameters[name].default is None:
             return None
-        if list not in map(get_origin, cls.types(name)):
+        if not any(get_origin(member) is list for member in cls.types(name)):
             return self.build(kind, value)
         members = value if isinstance(value, list | tuple) else [value]
         if not members:

@@ -72,7 +72,7 @@ def series(board: Board, name: str) -> dict[str, dict[str, Figure]]:
 
 
 def extent(lines: dict[str, dict[str, Figure]]) -> list[float]:
-    """What an axis must hold. A figure of a handful of users may lie off it, and not set the scale."""
+    """What an axis must hold. A figure of a handful of users does not set the scale."""
     figures = [f for line in lines.values() for f in line.values() if f.value is not None]
     sound = [f for f in figures if f.count is None or f.count >= 10] or figures
     return [end for f in sound for end in (f.interval or (f.value or 0,))]

@@ -40,7 +40,7 @@ def several_grid(boards: Sequence[Board]) -> Grid:
             title(board).replace(board.dataset.name, name, 1) + "."
             for board, name in zip(boards, names, strict=True)
         ),
-        f"± is half of the 95% interval. {TIE} cannot be told from that board's best. {TUNED} tuned.",
+        f"± is half the 95% interval. {TIE} cannot be told from that board's best. {TUNED} tuned.",
     ]
     if _ask_one_question(boards):
         header.append("mean rank")
@@ -82,13 +82,7 @@ def _split(board: Board) -> str:
 
 def _mean_ranks(boards: Sequence[Board]) -> dict[str, float | None]:
     """For every model, best first."""
-    figures: list[dict[str, Any]] = [
-        {
-            row.label: row.metrics[b.metric] * (1 if b.higher_is_better[b.metric] else -1)
-            for row in b.ranked
-        }  # type: ignore[operator]
-        for b in boards
-    ]
+    figures = [{row.label: _merit(board, row) for row in board.ranked} for board in boards]
     labels = dict.fromkeys(label for column in figures for label in column)
     common = [label for label in labels if all(label in column for column in figures)]
 
@@ -100,6 +94,10 @@ def _mean_ranks(boards: Sequence[Board]) -> dict[str, float | None]:
     ranks = {label: mean(rank(label, column) for column in figures) for label in ranked}
     order = sorted(labels, key=lambda label: ranks.get(label, len(labels) + 1))
     return {label: ranks.get(label) for label in order}
+
+
+def _merit(board: Board, row: Row) -> float:
+    return (row.metrics[board.metric] or 0) * (1 if board.higher_is_better[board.metric] else -1)
 
 
 def _names(boards: Sequence[Board]) -> list[str]:

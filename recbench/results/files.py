@@ -49,7 +49,9 @@ def without_folders(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [without_folders(member) for member in value]
     if isinstance(value, Spec):
-        return Spec(value.name, {k: without_folders(v) for k, v in value.arguments.items()})
+        return Spec(
+            without_folders(value.name), {k: without_folders(v) for k, v in value.arguments.items()}
+        )
     is_path = isinstance(value, PurePath) or (isinstance(value, str) and os.path.isabs(value))
     return PurePath(value).name if is_path else value
 

@@ -160,7 +160,9 @@ class Experiment:
         if not any(in_memory(getattr(self, name)) for name in SOURCES):
             return self, {}
         name = f"jobs/data{STORED_DATA}"
-        blank = dict.fromkeys((*SOURCES, *_READING)) | {"data": folder.resolve() / name}
+        blank: dict[str, Any] = dict.fromkeys((*SOURCES, *_READING)) | {
+            "data": folder.resolve() / name
+        }
         return replace(self, **blank, split=self.split or "official"), {
             name: packed_ratings(ratings)
         }

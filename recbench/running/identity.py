@@ -4,7 +4,6 @@ import hashlib
 import io
 import pickle
 import sys
-import sysconfig
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,7 +16,6 @@ from typing import Any
 from recbench.contracts.component import Component
 from recbench.registry.hooks import ENTRY_POINTS
 
-_LIBRARIES = [Path(sysconfig.get_path("stdlib"))]
 _owners = cache(metadata.packages_distributions)
 
 
@@ -98,7 +96,7 @@ class _Content(pickle.Pickler):
         return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
 
     def _module(self, module: ModuleType) -> object:
-        """A library is known by its version. Anything else also by its text, and what it imports."""
+        """A library is known by its version. Anything else by its text, and its imports."""
         top = module.__name__.partition(".")[0]
         root = Path(getattr(sys.modules.get(top, module), "__file__", None) or "")
         is_plugin = top.startswith("recbench") or top in _plugin_packages()

@@ -65,7 +65,7 @@ class Job:
         )
         return replace(
             result,
-            tuned_spec=search.winner and str(search.winner),
+            tuned_spec=str(search.winner) if search.winner else None,
             trials=search.trials,
             remarks=list(filter(None, remarks)),
         )

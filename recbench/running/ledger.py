@@ -16,7 +16,7 @@ from recbench.running.store import Manifest, Store
 
 
 class Ledger:
-    """A job is known by the data, the protocol, the code behind both, and its model's fingerprint."""
+    """A job is known by its data and protocol, their code, and its model's fingerprint."""
 
     def __init__(self, store: Store, plan: Plan, protocol: Mapping[str, Any]) -> None:
         self.store, self.plan = store, plan

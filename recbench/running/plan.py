@@ -49,12 +49,10 @@ class Plan:
         spelled = replace(
             e,
             **{name: _source(getattr(e, name), registry) for name in SOURCES},
-            **{name: _spelled(built, getattr(e, name)) for name, built in options.items()},
+            **{name: _spelled(value) for name, value in options.items()},
             task=setting.task.name,
-            split=None
-            if e.test is not None and not e.split
-            else _spelled(setting.splitter, e.split),
-            metrics=_spelled(tuple(setting.task.metrics), e.metrics),
+            split=None if e.test is not None and not e.split else str(setting.splitter),
+            metrics=tuple(str(metric.spelled()) for metric in setting.task.metrics),
             models=tuple(models),
         )
         return cls(spelled, ratings, setting, models, folds, empty)
@@ -151,15 +149,10 @@ def _source(data: Any, registry: Registry) -> Any:
     return Path(data).expanduser().resolve() if is_file(data, registry) else data
 
 
-def _spelled(built: Any, given: Any) -> Any:
-    """A component's spec, which for one from a file is as the user typed it."""
-    if isinstance(built, tuple):
-        return tuple(_spelled(member, given) for member in built)
-    if not isinstance(built, Component):
-        return built
-    texts = given if isinstance(given, tuple) else (given,)
-    own = (t for t in texts if isinstance(t, str) and f".py:{type(built).__name__}" in t)
-    return next(own, getattr(built, "label", None) or str(built))
+def _spelled(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_spelled, value))
+    return str(value) if isinstance(value, Component) else value
 
 
 def _in_full(value: Any) -> Any:

@@ -12,7 +12,7 @@ from recbench.running.plan import Plan, labelled
 from recbench.running.store import Identity, Manifest
 
 PATIENCE = 45
-"""A default model is left out if a fit would take over these seconds, and `FAR` times the median."""
+"""A default model is left out if a fit would pass these seconds, and `FAR` times the median."""
 FAR = 8
 UNKNOWN_COST = 5.0
 

@@ -167,7 +167,8 @@ class Run:
         files = {name: text.encode() for name, text in texts.items()}
         files[SCORES] = evidence.parquet(scores)
         if self.keeps_answers:
-            answers, held = [], []
+            answers: list[evidence.Columns] = []
+            held = []
             for fold in range(len(self.plan.folds)):
                 _, exam = self.plan.folds.posed(fold, self.plan.setting)
                 held.append(evidence.held_out(fold, exam, self.task))

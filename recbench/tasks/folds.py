@@ -117,7 +117,7 @@ def ties_shuffled(ratings: Ratings, rng: np.random.Generator) -> Ratings:
     if not ratings.timed:
         return ratings
     events = ratings.events
-    return Ratings.of(events.take(np.lexsort((rng.random(len(events)), events.times))))
+    return Ratings.of(events.take(np.lexsort((rng.random(len(events)), np.asarray(events.times)))))
 
 
 def _as_mask(rows: Array, size: int) -> Array:

@@ -75,7 +75,7 @@ class GroupTask(TopNTask):
         lists = ListKey(fold, test.take(rows), repeated[rows], len(sizes), readers, groups, groups)
         rows, readers = _rows_of_members(members, test, ~repeated)
         ratings = RatingKey(fold, test.take(rows), repeated[rows], len(sizes), groups[readers])
-        scored = np.count_nonzero(lists.truth.user_counts)
+        scored = int(np.count_nonzero(lists.truth.user_counts))
         counts["users_left_out"] += counts["users_scored"] - scored
         counts |= fold_counts(fold) | {"users_scored": scored, "groups": len(sizes)}
         activity = members @ fold.train.user_counts[fold.users] / sizes

@@ -119,7 +119,8 @@ class ListTask(Task):
         notes = super().notes(total, folds)
         if left_out := round(total["users_left_out"] / folds):
             notes.append(
-                f"Left out of a fold, with no relevant test item to score: {count(left_out, 'user')}."
+                "Left out of a fold, with no relevant test item to score: "
+                f"{count(left_out, 'user')}."
             )
         if rest := total.get("users_not_sampled"):
             notes.append(

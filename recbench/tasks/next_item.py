@@ -68,7 +68,7 @@ class NextItemTask(ListTask):
 
 
 def _timelines(fold: Fold, events: Events, users: Array) -> tuple[Histories, Array]:
-    """The training events and then the test events of `users`; and how many precede each of the latter.
+    """The training and then the test events of `users`, and how many precede each test event.
 
     `events` are by user, and in order. An item outside the catalogue enters no history.
     """

@@ -66,7 +66,7 @@ class Questions:
     def put_to(self, fitted: Fitted, n: int) -> Listing:
         if self.lengths is None:
             return fitted.best(self.users, n, self.barred(), self.allowed)
-        # Histories are copied out a run at a time, since together they may be far more than the log.
+        # Histories are copied out a run at a time, since together they may far outgrow the log.
         runs = np.flatnonzero(np.diff(self.lengths.cumsum() // (BLOCK_CELLS // 4))) + 1
         listings = [
             fitted.best_after(self.histories(rows), n, self.barred(rows), self.allowed)

@@ -49,7 +49,7 @@ class Rehearsal:
         return self.exam.questions
 
     def score(self, model: Model) -> float:
-        """The first metric for a model that was fitted on `train`, signed so that more is better."""
+        """The first metric for a model fitted on `train`, signed so that more is better."""
         value, higher_is_better = self.figure(Fitted(model, self.train, self.seed))
         return value if higher_is_better else -value
 
@@ -99,7 +99,7 @@ def held_out(train: Ratings, rng: np.random.Generator, share: float) -> Array:
         rows, split = drawn
         if not train.log or rows is train:
             return split.test
-        return np.bincount(train.log.rows, split.train, len(train)) == 0
+        return np.asarray(np.bincount(train.log.rows, split.train, len(train)) == 0)
     held = np.zeros(len(train), bool)
     held[rng.choice(len(train), int(share * len(train)), replace=False, shuffle=False)] = True
     return held

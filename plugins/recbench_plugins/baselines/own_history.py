@@ -41,7 +41,7 @@ class OwnHistory(recbench.Model):
         return own
 
     def _faded(self, events: recbench.Events) -> Sparse:
-        """Ages count from each user's last event, which leaves the order of their items as it is."""
+        """Ages count from each user's last event, which leaves their items in the same order."""
         if events.times is None or not (events.timed and self.seconds_ > 0):
             return events.matrix()
         latest = np.full(events.n_users, -np.inf)

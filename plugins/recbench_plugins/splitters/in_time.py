@@ -39,8 +39,9 @@ class InTime(recbench.Splitter):
     def refuse_crowded_day(self, rows: recbench.Events, tested: Array) -> None:
         """For a test that came out far from the size that was meant."""
         days, counts = np.unique(self.times_of(rows) // calendar.DAY, return_counts=True)
+        day, share = calendar.day(days[counts.argmax()] * calendar.DAY), counts.max() / len(rows)
         raise recbench.UsageError(
             f"{self} would test on {tested.mean():.0%} of {rows.name}, since "
-            f"{calendar.day(days[counts.argmax()] * calendar.DAY)} holds {counts.max() / len(rows):.0%} "
+            f"{day} holds {share:.0%} "
             'of its rows. If they were imported then, use --split holdout; or temporal(at="…").'
         )
