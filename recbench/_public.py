@@ -30,12 +30,14 @@ from recbench.contracts.splitter import Split, Splitter
 from recbench.data import calendar
 from recbench.data.attributes import Attribute, Attributes, Links
 from recbench.data.calendar import DAY
+from recbench.data.density import sparseness
 from recbench.data.entities import Entities
 from recbench.data.events import Events, Scale
 from recbench.data.histories import Histories
 from recbench.data.ratings import Ratings
 from recbench.data.rows import Pairs
 from recbench.messages import say_compiling
+from recbench.ranking.fading import Fading
 from recbench.ranking.fallback import trending
 from recbench.ranking.pools import GROUP_SAMPLE, LARGE_GROUP, Pool
 from recbench.ranking.ties import best_of
@@ -60,6 +62,7 @@ __all__ = [
     "Entities",
     "Events",
     "Experiment",
+    "Fading",
     "Grouping",
     "Histories",
     "Leaderboard",
@@ -102,6 +105,7 @@ __all__ = [
     "rehearsals",
     "require_memory",
     "say_compiling",
+    "sparseness",
     "threads",
     "trending",
     "using_seed",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recbench.arrays import Array
+from recbench.compute.seeds import generator
 from recbench.contracts.model import Model
 from recbench.contracts.question import question
 from recbench.contracts.splitter import Split
@@ -30,7 +31,11 @@ MAX_REHEARSALS = 100
 class Rehearsal:
     fold: Fold
     exam: Exam
-    seed: int
+    setting: Setting
+
+    @classmethod
+    def of(cls, fold: Fold, setting: Setting) -> Rehearsal:
+        return cls(fold, setting.task.exam(fold, setting.seed), setting)
 
     @property
     def train(self) -> Ratings:
@@ -48,9 +53,20 @@ class Rehearsal:
             raise TypeError("this rehearsal asks for no lists")
         return self.exam.questions
 
+    def sampled(self, users: int) -> Rehearsal:
+        """The same training rows, with the test of at most so many users, drawn by the seed."""
+        test = self.fold.test
+        tested = generator(self.setting.seed, "sample").permutation(
+            np.flatnonzero(test.user_counts)
+        )
+        with suppress(NothingToScore):
+            fold = replace(self.fold, test=test.take(np.isin(test.users, tested[:users])))
+            return self.of(fold, self.setting)
+        return self
+
     def score(self, model: Model) -> float:
         """The first metric for a model fitted on `train`, signed so that more is better."""
-        value, higher_is_better = self.figure(Fitted(model, self.train, self.seed))
+        value, higher_is_better = self.figure(Fitted(model, self.train, self.setting.seed))
         return value if higher_is_better else -value
 
     def figure(self, fitted: Fitted) -> tuple[float, bool]:
@@ -75,8 +91,7 @@ def rehearse(
             return
         rows, split = drawn
         with suppress(NothingToScore):
-            fold = inner.fold(rows, split)
-            yield Rehearsal(fold, setting.task.exam(fold, setting.seed), setting.seed)
+            yield Rehearsal.of(inner.fold(rows, split), setting)
         if inner.splitter.respects_time:
             train = side(rows, split.train)
 
