@@ -1,13 +1,16 @@
 """`fit`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any
 
 from recbench.api.comparing import check_positive
 from recbench.compute.phases import watch_phases
 from recbench.compute.resources import using_threads
 from recbench.contracts.model import Model
+from recbench.data.ratings import Ratings
 from recbench.data.summary import summary
 from recbench.messages import Skip, UsageError, notice, say_compiling
 from recbench.ranking.fitted import Fitted
@@ -15,7 +18,8 @@ from recbench.registry.registry import Registry
 from recbench.running.experiment import DEFAULT_DATA, Experiment
 from recbench.running.tuning import tuned
 from recbench.serving.recommender import Recommender
-from recbench.tasks.setting import task_for
+from recbench.serving.served import Served, Terms
+from recbench.tasks.setting import Setting, task_for
 
 DEFAULT_RECOMMENDER = "als"
 
@@ -45,16 +49,50 @@ def fit(
     # Whoever brings pairs with times asks for them to be read.
     setting = replace(setting.settled(train), timed=True)
 
-    def fitted(rows: Any) -> Fitted:
-        notice(" ".join([summary(ratings), *setting.task.decisions(ratings)]))
-        with using_threads(threads), watch_phases(say_compiling()):
-            try:
-                search = tuned(built, setting, rows, experiment.tune)
-                return setting.fit(search.winner or built, rows)
-            except Skip as skip:
-                raise UsageError(f"{built} {skip}.") from None
-
-    recommender = Recommender(built, train, setting, fitted, plugins)
+    question = setting.question
+    terms = Terms(
+        setting.task.name,
+        str(setting.splitter),
+        setting.seed,
+        question.allows_seen,
+        question.sequential,
+        since if isfinite(since := question.since(train)) else None,
+        columns=experiment.columns or (),
+    )
+    said = " ".join([summary(ratings), *setting.task.decisions(ratings)])
+    served = Served(built, train, terms, Training(setting, experiment.tune, threads, said), plugins)
     if not lazy:
-        _ = recommender.model
-    return recommender
+        _ = served.fitted
+    return Recommender(served)
+
+
+@dataclass(frozen=True)
+class Training:
+    setting: Setting
+    trials: int
+    threads: int | None
+    summary: str
+
+    @property
+    def tunes(self) -> bool:
+        return self.trials > 0
+
+    def first(self, model: Model, train: Ratings) -> Fitted:
+        with self._running(model):
+            search = tuned(model, self.setting, train, self.trials)
+            if search.failure:
+                notice(f"{model} was not tuned: {search.failure}.")
+            return self.setting.fit(search.winner or model, train)
+
+    def again(self, model: Model, train: Ratings) -> Fitted:
+        with self._running(model):
+            return self.setting.fit(model, train)
+
+    @contextmanager
+    def _running(self, model: Model) -> Iterator[None]:
+        notice(self.summary)
+        with using_threads(self.threads), watch_phases(say_compiling()):
+            try:
+                yield
+            except Skip as skip:
+                raise UsageError(f"{model} {skip}.") from None

@@ -39,7 +39,7 @@ def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
 @click.option("--history", metavar="FILE", help="A new user's items and ratings.")
 @click.option("--group", metavar="ID,ID,...", help="One list for these users together.")
 @click.option(
-    "--aggregator", default="average", metavar="SPEC", help="For --group; default: average."
+    "--aggregator", metavar="SPEC", help="For --group; default: average."
 )
 @click.option("--titles", metavar="FILE", help="A table of item and title.")
 @data_options

@@ -2,56 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from recbench.contracts.model import Model
+from recbench.data.events import Events
 from recbench.data.ratings import Ratings
-from recbench.messages import UsageError
-from recbench.ranking.fitted import Fitted
-from recbench.tasks.setting import Setting
+from recbench.messages import notice
+from recbench.serving import lists, predictions
+from recbench.serving.rules import Rules
+from recbench.serving.served import Answer, Served, as_list
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Recommender:
-    """Made by `recbench.fit`. Its methods return DataFrames."""
+    """Made by `recbench.fit`. It pickles, and its methods return DataFrames."""
 
-    def __init__(
-        self,
-        model: Model,
-        train: Ratings,
-        setting: Setting,
-        fit: Callable[[Ratings], Fitted],
-        plugins: Sequence[object] = (),
-    ) -> None:
-        self.train, self._setting, self._fit = train, setting, fit
-
-    @cached_property
-    def fitted(self) -> Fitted:
-        return self._fit(self.train)
+    def __init__(self, served: Served) -> None:
+        self.served = served
 
     @property
     def model(self) -> Model:
-        return self.fitted.model
+        return self.served.fitted.model
 
-    def recommend(self, users: Any = None, n: int = 10, unknown: str = "error") -> pd.DataFrame:
-        import pandas as pd
+    @property
+    def ratings(self) -> Ratings:
+        """The training rows, with the model's codes."""
+        train = self.served.train
+        named = {"user_ids": train.user_side.named, "item_ids": train.item_side.named}
+        return train.replace(**named, spares=False)
 
-        side = self.train.user_side
-        names = side.named if users is None else np.array(users, object).ravel()
-        codes = side.codes(names)
-        if unknown == "error" and (codes < 0).any():
-            raise UsageError(f"{self.train.name} has no user {names[codes.argmin()]!r}.")
-        codes %= len(side)
-        barred = self.train.pattern()[codes] * (not self._setting.task.allows_seen)
-        barred.eliminate_zeros()
-        listing = self.fitted.best(codes, n, barred)
-        rows, ranks = np.nonzero(listing.items >= 0)
-        items = self.train.item_ids[listing.items[rows, ranks]]
-        columns = {"user": names[rows], "rank": ranks + 1, "item": items}
-        return pd.DataFrame({**columns, "score": listing.scores[rows, ranks]})
+    def __repr__(self) -> str:
+        return f"<Recommender: {self.served.chosen} on {self.served.train.name}>"
+
+    def predict(self, pairs: object, *, uncertainty: bool = False) -> pd.DataFrame:
+        """user, item, prediction and perhaps deviation, for the pairs of a file or DataFrame."""
+        from recbench.reading.side_tables import read_pairs
+
+        asked = read_pairs(pairs, self.served.terms.columns)
+        return _frame(predictions.predict(self.served, asked, uncertainty=uncertainty))
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        history: object = None,
+        unknown: str = "error",
+        **rules: Any,
+    ) -> pd.DataFrame:
+        """user, rank, item, score, title: for some users, for all, or for a `history`."""
+        served = self.served
+        kept = Rules.usual(served).narrowed(served, n, **rules)
+        events = None if history is None else _history(history)
+        named = None if users is None else as_list(users)
+        return _frame(lists.recommend(served, named, kept, events, unknown))
+
+    def recommend_group(
+        self,
+        members: Iterable[object],
+        aggregator: object = None,
+        n: int = 10,
+        *,
+        unknown: str = "error",
+        **rules: Any,
+    ) -> pd.DataFrame:
+        """rank, item, score, title, and then each member's score under their id."""
+        served = self.served
+        kept = Rules.usual(served).narrowed(served, n, **rules)
+        return _frame(lists.recommend_group(served, as_list(members), kept, aggregator, unknown))
+
+
+def _history(source: object) -> Events:
+    from recbench.reading.side_tables import read_history
+
+    read: Any = read_history(source)
+    if isinstance(read, Events):
+        return read
+    rows = np.arange(len(read))
+    return Events(
+        0 * rows, rows, np.array([*read.values()]), np.zeros(1), np.array([*read], object)
+    )
+
+
+def _frame(answer: Answer) -> pd.DataFrame:
+    import pandas as pd
+
+    for note in answer.notes:
+        notice(note)
+    return pd.DataFrame(answer.columns)

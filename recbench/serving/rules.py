@@ -1,0 +1,68 @@
+"""What a list may hold. Rules apply before the cut, so that lists stay full."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from recbench.arrays import Array, Sparse
+from recbench.messages import UsageError, count
+from recbench.serving.pasts import rows_of_ones
+from recbench.serving.served import Served
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    n: int = 10
+    allows_seen: bool = False
+    allowed: Array | None = None
+    """Which items may be listed, if not all."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def usual(cls, served: Served) -> Self:
+        return cls(allows_seen=served.terms.allows_seen)
+
+    def narrowed(
+        self,
+        served: Served,
+        n: int = 10,
+        seen: str | None = None,
+        only: object = None,
+        exclude: object = None,
+    ) -> Self:
+        """`only` and `exclude` are items, or files or tables of them."""
+        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
+            raise UsageError(f"A list needs a whole number of items, at least 1, not {n!r}.")
+        check_choice("seen", seen, None, "allow", "exclude")
+        allowed, notes = self.allowed, list(self.notes)
+        for name, source in (("only", only), ("exclude", exclude)):
+            if source is not None:
+                named = _named(served, source, name, notes)
+                kept = named if name == "only" else ~named
+                allowed = kept if allowed is None else allowed & kept
+        allows_seen = self.allows_seen if seen is None else seen == "allow"
+        n = min(int(n), served.train.n_items)
+        return replace(self, n=n, allows_seen=allows_seen, allowed=allowed, notes=tuple(notes))
+
+    def barred(self, served: Served, users: Array) -> Sparse:
+        """`users` × the items that they have had, unless those may be listed."""
+        if not self.allows_seen:
+            return served.pasts.seen(users)
+        return rows_of_ones(users[:0], np.zeros(len(users) + 1, int), served.train.n_items)
+
+
+def check_choice(name: str, value: object, *choices: str | None) -> None:
+    if value not in choices:
+        words = " or ".join(repr(choice) for choice in choices if choice)
+        raise UsageError(f"{name} must be {words}, not {value!r}.")
+
+
+def _named(served: Served, source: object, rule: str, notes: list[str]) -> Array:
+    ids = list(source)
+    codes, named = served.train.item_side.codes(ids), np.zeros(served.train.n_items, bool)
+    named[codes[codes >= 0]] = True
+    if unknown := int((codes < 0).sum()):
+        example = str(ids[codes.argmin()])
+        notes.append(f"--{rule} names {count(unknown, 'unknown item')}, such as {example!r}.")
+    return named

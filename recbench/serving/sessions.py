@@ -1,0 +1,97 @@
+"""A history that comes with a request, in the terms of the training rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from recbench.arrays import Array
+from recbench.data.events import Events
+from recbench.data.histories import Histories
+from recbench.data.ids import codes_of
+from recbench.data.ratings import Ratings
+from recbench.messages import UsageError, count
+from recbench.serving.served import Served
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    columns: dict[str, Array]
+    """Its events in order, with every column that a log may have, but for the users."""
+    seen: Array
+    """The items of these events, and of dislikes that the model could not be told of."""
+    notes: list[str]
+
+    @classmethod
+    def of(cls, served: Served, history: Events, *, may_be_empty: bool) -> Self:
+        """An item outside the catalogue enters no history."""
+        train, notes = served.train, []
+        codes = train.item_side.codes(history.item_ids.tolist())
+        unknown = history.item_ids[codes < 0]
+        example = f", such as {str(unknown[0])!r}" if len(unknown) else ""
+        if len(unknown) == len(codes) and not may_be_empty:
+            raise UsageError(f"{train.name} has none of the history's items{example}.")
+        if len(unknown):
+            notes.append(f"The history has {count(len(unknown), 'unknown item')}{example}.")
+        history = history.take(codes[history.items] >= 0)
+        columns = {
+            "items": codes[history.items],
+            "values": _values(history, train, notes),
+            "times": _times(history, served.pasts.end),
+            "quantities": history.counts,
+            "weights": np.ones(len(history)),
+            "kinds": _kinds(history, train, notes),
+        }
+        # Data without ratings has no scale, but nobody means a like by 0 or less.
+        told = np.flatnonzero(~(train.implicit & (history.values <= 0)))
+        told = told[np.argsort(columns["times"][told], kind="stable")]
+        return cls({k: column[told] for k, column in columns.items()}, columns["items"], notes)
+
+    def after(self, log: Events, user: int) -> Events:
+        """A log with these events added to it, as that user's."""
+        own = self.columns | {"users": np.full(len(self.columns["items"]), user)}
+        return log.replace(**{k: np.concatenate([c, own[k]]) for k, c in log.columns().items()})
+
+    def in_training(self, served: Served, user: int) -> Ratings:
+        """The training rows, with these events among them."""
+        return Ratings.of(self.after(served.train.as_log(), user))
+
+
+def histories_of(served: Served, users: Array, session: Session | None = None) -> Histories:
+    """Each user's training events. A session follows those of a single user."""
+    events, since = served.pasts.events(users), served.terms.since
+    if session:
+        events = session.after(events, 0).in_order()
+    return Histories.of(events, users.astype(np.int32), -np.inf if since is None else since)
+
+
+def _values(history: Events, train: Ratings, notes: list[str]) -> Array:
+    """An item without a rating counts as having the best one."""
+    if train.implicit:
+        return np.ones(len(history))
+    low, high = np.float32(train.scale)
+    values = np.where(history.implicit | np.isnan(history.values), high, history.values)
+    if ((values < low) | (values > high)).any():
+        notes.append(f"Clipped the history's ratings to the scale, {low:g} to {high:g}.")
+    return np.asarray(values.clip(low, high))
+
+
+def _times(history: Events, end: float) -> Array:
+    """An event without a time is as late as any."""
+    if history.times is None:
+        return np.full(len(history), end)
+    return np.where(
+        np.isnan(history.times), np.fmax.reduce(history.times, initial=end), history.times
+    )
+
+
+def _kinds(history: Events, train: Ratings, notes: list[str]) -> Array:
+    """A kind that training lacks is told as its first, as on a board."""
+    if history.kinds is None or not train.kind_names:
+        return np.zeros(len(history), np.int16)
+    known = np.array([name.casefold() for name in train.kind_names])
+    codes = codes_of([name.casefold() for name in history.kind_names], known)
+    if (codes < 0).any():
+        unknown, first = history.kind_names[codes.argmin()], train.kind_names[0]
+        notes.append(f"{train.name} has no event {unknown!r}, so it counts as {first!r}.")
+    return np.asarray(codes.clip(0)[history.kinds])
