@@ -1,5 +1,6 @@
 """Fetching a dataset's files, so that a failure leaves nothing that looks whole."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -33,11 +34,16 @@ def _fetch(address: str, checksum: str, scratch: Path, folder: Path) -> Path:
             pooch.retrieve(address, checksum, name, scratch, progressbar=sys.stderr.isatty())
         )
     except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
         raise recbench.UsageError(
-            f"Could not download {address} ({cause}). Fetch it by hand, and put its unpacked "
+            f"Could not download {address} ({_cause(error)}). Fetch it by hand, and put its unpacked "
             f"files in {folder}, or in $RECBENCH_DATA/{folder.name}."
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    if failed := re.search(r"certificate verify failed:? ?([\w -]*)", str(error)):
+        return f"its certificate is at fault: {failed[1].strip() or 'it is not trusted'}"
+    return "its checksum is wrong" if type(error) is ValueError else type(error).__name__
 
 
 def _unpack(path: Path, wanted: Collection[str | None]) -> None:

@@ -114,7 +114,7 @@ def _words(path: Path) -> list[list[str]]:
 
 
 def _columns(path: Path) -> list[list[str]]:
-    return [column.to_pylist() for column in reading.read_table(path).columns]
+    return [column.to_pylist() for column in reading.read_table(path).whole().columns]
 
 
 def _texts(values: Iterable[object]) -> Array:

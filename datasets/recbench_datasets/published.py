@@ -57,8 +57,7 @@ class Published(recbench.Dataset):
         if card.folds:
             ratings = ratings.replace(folds=np.arange(len(ratings)) * card.folds // len(ratings))
         if card.groups:
-            lines = map(str.split, (folder / card.groups).read_text("utf-8").strip().splitlines())
-            ratings = ratings.replace(groups={name: members.split(",") for name, members in lines})
+            ratings = ratings.replace(groups=reading.read_groups(folder / card.groups))
         if len(ratings) != card.rows:
             ratings = ratings.noting(f"the published data has {card.rows:,}: check {folder}")
         return self._described(ratings, folder)
@@ -71,7 +70,7 @@ class Published(recbench.Dataset):
             return EVENTS[self.card.form](*files)
         scale = self.card.scale and (float(self.card.scale[0]), float(self.card.scale[1]))
         ratings = read_ratings(files[0], scale=scale)
-        return ratings.replace(notes=ratings.notes[1:])  # the card vouches for the columns
+        return ratings.replace(notes=ratings.notes[2:])  # the card vouches for the columns
 
     def _described(self, ratings: recbench.Ratings, folder: Path) -> recbench.Ratings:
         from recbench.reading import read_links

@@ -1,5 +1,6 @@
 """Raw ids, and when two of them are the same."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -7,9 +8,14 @@ import numpy as np
 
 from recbench.arrays import Array
 
+POINT_ZERO = r"^(-?(?:0|[1-9]\d*))\.0+$"
+"""A whole number as it is written after a time among floats."""
+
 
 def id_text(raw: object) -> str:
-    """An id as text, without the differences that nobody can see."""
+    """An id as text, without the differences that nobody can see. The float 58.0 is `58`."""
+    if isinstance(raw, float | np.floating) and float(raw).is_integer():
+        raw = int(raw)
     return unicodedata.normalize("NFC", str(raw).strip().replace("\xa0", " "))
 
 
@@ -21,7 +27,11 @@ class Index:
 
     def codes(self, wanted: Iterable[object]) -> Array:
         """The code of each, or -1."""
-        return np.array([self._codes.get(id_text(raw), -1) for raw in wanted], np.int32)
+        return np.array([self._code(raw) for raw in wanted], np.int32)
+
+    def _code(self, raw: object) -> int:
+        code = self._codes.get(str(raw))
+        return self._codes.get(id_text(raw), -1) if code is None else code
 
 
 def codes_of(wanted: Iterable[object], ids: Array) -> Array:
@@ -30,12 +40,19 @@ def codes_of(wanted: Iterable[object], ids: Array) -> Array:
 
 
 def joined(ids: Array, others: Array) -> tuple[Array, Array]:
-    """The codes of `others`, and `ids` with the new ones among them added."""
+    """The codes of `others`, and `ids` with the new ones among them added.
+
+    Those of `ids` keep their type: integers stay integers, even beside text.
+    """
     codes = codes_of(others.tolist(), ids)
     new = codes < 0
     codes[new] = len(ids) + np.arange(new.sum())
     if not new.any():
         return codes, ids
-    if ids.dtype != others.dtype:
-        ids, others = (side.astype(str).astype(object) for side in (ids, others))
-    return codes, np.concatenate([ids, others[new]])
+    added = others[new]
+    if ids.dtype == added.dtype:
+        return codes, np.concatenate([ids, added])
+    texts = np.array(list(map(str, added.tolist())), object)
+    if ids.dtype.kind in "iu" and all(re.fullmatch(r"0|[1-9]\d{0,17}", text) for text in texts):
+        return codes, np.concatenate([ids.astype(np.int64), texts.astype(np.int64)])
+    return codes, np.concatenate([ids.astype(object), texts])

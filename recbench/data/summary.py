@@ -4,23 +4,46 @@ import numpy as np
 
 from recbench.arrays import Array
 from recbench.data.calendar import day
+from recbench.data.events import Events
 from recbench.data.ratings import Ratings
 from recbench.messages import count
 
+_FIRST_DATE = 1e8
+"""Smaller times are steps or positions, not days in the early 1970s."""
+
 
 def summary(ratings: Ratings) -> str:
-    size = (
-        f"{count(len(ratings), 'interaction' if ratings.implicit else 'rating')} by "
-        f"{count(ratings.n_users, 'user')} of {count(ratings.n_items, 'item')}"
-    )
-    scale = "no ratings" if ratings.implicit else "scale {:g} to {:g}".format(*ratings.scale)
-    return f"{ratings.name}: {'; '.join([size, scale, *ratings.notes])}."
+    """Where the data has one test of its own, the training rows and the test rows count apart."""
+    log, facts = ratings.as_log(), []
+    if log.folds is not None and log.folds.min() < 0 == log.folds.max():
+        facts.append(f"and {count((log.folds == 0).sum(), 'test row')}")
+        log = log.take(log.folds < 0)
+        pairs = len(Ratings.of(log))
+    else:
+        pairs = len(ratings)
+    size = count(pairs, "interaction" if log.implicit else "rating")
+    if log.implicit and len(log) > pairs:
+        size = f"{count(len(log), 'event')} in {count(pairs, 'pair')}"
+    users, items = map(np.count_nonzero, (log.user_counts, log.item_counts))
+    size = ", ".join([f"{size} by {count(users, 'user')} of {count(items, 'item')}", *facts])
+    facts = [size, _values(log)]
+    if not log.implicit and len(log) > pairs:
+        counted = (
+            "a 1 outweighs a 0" if _two_valued(log) and not log.scale[0] else "the latest counts"
+        )
+        facts.append(
+            f"{count(len(log) - pairs, 'repeated pair')} in {len(log):,} events: {counted}"
+        )
+    if log.kinds is not None:
+        facts.append(f"kinds {_kinds(log)}")
+    return f"{ratings.name}: {'; '.join([*facts, *ratings.notes])}."
 
 
 def shape(ratings: Ratings) -> dict[str, str]:
     facts = {
         "name": ratings.name,
         "interactions" if ratings.implicit else "ratings": f"{len(ratings):,}",
+        "events": f"{ratings.n_events:,}",
         "users": f"{ratings.n_users:,}",
         "items": f"{ratings.n_items:,}",
         "density": f"{100 * len(ratings) / ratings.n_users / ratings.n_items:.3g}%",
@@ -31,14 +54,49 @@ def shape(ratings: Ratings) -> dict[str, str]:
         _, mean, deviation = ratings.standardised()
         facts["scale"] = "{:g} to {:g}".format(*ratings.scale)
         facts["mean"] = f"{mean:.4g}, with deviation {deviation:.4g}"
-    if ratings.times is not None and not np.isnan(ratings.times).all():
-        facts["times"] = f"{day(np.nanmin(ratings.times))} to {day(np.nanmax(ratings.times))}"
+    log = ratings.as_log()
+    if log.kinds is not None:
+        facts["kinds"] = _kinds(log)
+    if log.times is not None and not np.isnan(log.times).all():
+        ends = np.nanmin(log.times), np.nanmax(log.times)
+        steps = 0 <= ends[0] <= ends[1] < _FIRST_DATE
+        facts["times"] = " to ".join(f"{end:.10g}" if steps else day(end) for end in ends)
     if ratings.folds is not None:
         facts["official folds"] = str(ratings.folds.max() + 1)
     if ratings.groups:
         facts["groups"] = f"{len(ratings.groups):,}"
+    for side in ("user", "item"):
+        tables = getattr(ratings, f"{side}_tables")
+        columns = [
+            f"{k} ({c.kind})" for t in tables for k, c in t.columns.items() if c.kind != "label"
+        ]
+        if columns:
+            facts[f"{side} attributes"] = ", ".join(columns)
+    if ratings.links:
+        facts["links"] = f"{len(ratings.links.sources):,}"
     return facts
 
 
 def _spread(counts: Array) -> str:
     return f"{counts.min():,} to {counts.max():,}, median {np.median(counts):g}"
+
+
+def _values(log: Events) -> str:
+    if log.implicit:
+        return "no ratings"
+    scale = "scale {:g} to {:g}".format(*log.scale)
+    if not _two_valued(log):
+        return scale
+    likes = np.count_nonzero(log.liked)
+    return f"{scale}, with {count(likes, 'like')} and {len(log) - likes:,} seen but not liked"
+
+
+def _two_valued(log: Events) -> bool:
+    low, high = map(np.float32, log.scale)
+    return bool(low < high and ((log.values == low) | (log.values == high)).all())
+
+
+def _kinds(log: Events) -> str:
+    assert log.kinds is not None
+    sizes = zip(np.bincount(log.kinds).tolist(), log.kind_names, strict=False)
+    return ", ".join(f"{name} ({size:,})" for size, name in sorted(sizes, reverse=True) if size)

@@ -1,77 +1,109 @@
-"""Reading a column as ids, ratings or times."""
+"""Reading a column as ids or as text."""
 
 import re
-import unicodedata
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recbench.arrays import Array
-from recbench.data.ids import id_text
+from recbench.data.ids import POINT_ZERO, id_text
 from recbench.reading.table import Table
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"})
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n", "<na>"})
+_UNTIDY = r"^[\s']|\s$|[^ -~]"
+_ESCAPED = re.compile(r"'('*(?:\s*[=+\-@]|[\t\r]).*)", re.DOTALL)
+_PLAIN_NUMBER = r"^-?\d+(\.\d+)?$"
+_MANY = 10
 
 
-def encode(column: pa.ChunkedArray) -> tuple[Array, Array]:
-    """Each row's code (-1 where it is empty), and the distinct values in order of appearance."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_floating(column.type):  # whole numbers turn into these beside a missing value
-        with suppress(pa.ArrowInvalid):
-            column = column.cast(pa.int64())
-    whole = pa.types.is_integer(column.type)
-    encoded = pc.dictionary_encode(column if whole else column.cast(pa.string())).combine_chunks()
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    if whole:
-        return codes, encoded.dictionary.to_numpy()
-    distinct = {"": -1}
-    texts = [id_text(v) for v in encoded.dictionary.to_pylist()]
-    if all(re.fullmatch(r"\d*(\.0)?", text) for text in texts):
-        texts = [text.removesuffix(".0") for text in texts]
-    merged = [distinct.setdefault(text, len(distinct) - 1) for text in texts]
-    return np.array([*merged, -1], np.int32)[codes], np.array(list(distinct)[1:], object)
+def read_ids_column(table: Table, index: int) -> tuple[Array, Array]:
+    """Each row's code (-1 where it has no id), and the distinct ids in order of appearance."""
+    column = table.columns[index]
+    if pa.types.is_nested(column.type):
+        table.refuse(0, f"{table.name(index)!r} holds lists or records, which are no ids.")
+    if pa.types.is_floating(column.type):
+        sizes = np.abs(column.to_numpy())
+        if (rounded := sizes >= 2 ** (np.finfo(sizes.dtype).nmant + 1)).any():
+            table.refuse(
+                rounded.argmax(),
+                f"the id {sizes[rounded.argmax()]:g} in {table.name(index)!r} is a float too large "
+                "to have kept its last digits. Save ids as integers or as text.",
+            )
+    return encode(column, escaped=table.escaped)
 
 
-def cast_to_numbers(column: pa.ChunkedArray) -> Array | None:
-    """The column as floats, if it is written in the plainest way."""
-    try:
-        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return None
+def encode(column: pa.ChunkedArray, *, escaped: bool = False) -> tuple[Array, Array]:
+    """Codes and distinct ids. Whole numbers stay integers, and all else becomes text."""
+    codes, distinct = distinct_cells(column)
+    if pa.types.is_floating(distinct.type):  # whole numbers turn into these beside a missing value
+        numbers = distinct.to_numpy(zero_copy_only=False)
+        if ((numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63) | np.isnan(numbers)).all():
+            distinct = pa.array(numbers, from_pandas=True).cast(pa.int64(), safe=False)
+        else:
+            distinct = pa.array([None if np.isnan(n) else id_text(n) for n in numbers])
+    elif not pa.types.is_integer(distinct.type):
+        distinct = _without_float_marks(_tidied(_as_text(distinct), escaped))
+    merged = distinct.dictionary_encode()
+    if len(merged.dictionary) < len(distinct):
+        codes = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))[codes]
+    return codes, merged.dictionary.to_numpy(zero_copy_only=False)
 
 
-def looks_numeric(column: pa.ChunkedArray) -> bool:
-    texts = [str(cell).strip().lower() for cell in column[:100].to_pylist()]
-    filled = [text for text in texts if text not in MISSING]
-    return sum(bool(_NUMBER.fullmatch(text)) for text in filled) > len(filled) / 2
+def read_texts(table: Table, index: int) -> tuple[Array, Array]:
+    """Each row's place among some texts, the last of which is the empty one."""
+    codes, distinct = distinct_cells(table.columns[index])
+    texts = _tidied(_as_text(distinct), table.escaped).fill_null("")
+    return codes, np.append(texts.to_numpy(zero_copy_only=False), "")
 
 
-def read_numbers(table: Table, index: int, what: str) -> Array:
-    """Floats, with NaN for an empty cell. A decimal comma is read as a point."""
-    numbers = cast_to_numbers(table.columns[index])
-    if numbers is None:
-        numbers = _read_untidy_numbers(table, index, what)
-    if (huge := np.abs(numbers) > 1e30).any():
-        table.refuse(huge.argmax(), f"the {what} {numbers[huge.argmax()]} is not a usable number.")
-    return numbers
+def distinct_cells(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
+    """Each row's place among the distinct cells, in order of appearance, or -1 for a null."""
+    if pa.types.is_dictionary(column.type) and len(column):
+        whole = column.unify_dictionaries().combine_chunks()
+        codes, used = distinct_cells(pa.chunked_array([whole.indices]))
+        return codes, whole.dictionary.take(used)
+    if isinstance(column.type, pa.BaseExtensionType):  # such as UUID
+        codes, stored = distinct_cells(column.cast(column.type.storage_type))
+        return codes, pa.ExtensionArray.from_storage(column.type, stored)
+    if pa.types.is_null(column.type) or not len(column):
+        return np.full(len(column), -1, np.int32), pa.array([], pa.string())
+    encoded = pc.dictionary_encode(column)
+    indices = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
+    return indices.fill_null(-1).to_numpy(), encoded.chunks[-1].dictionary
 
 
-def _read_untidy_numbers(table: Table, index: int, what: str) -> Array:
-    codes, cells = encode(table.columns[index])
-    texts = [unicodedata.normalize("NFKC", str(cell)).lower() for cell in cells]
-    for code, text in enumerate(texts):
-        if text not in MISSING and not _NUMBER.fullmatch(text):
-            table.refuse(np.argmax(codes == code), f"the {what} {cells[code]!r} is not a number.")
-    with_comma = [text for text in texts if "," in text]
-    if with_comma and all(map(_GROUPED.fullmatch, with_comma)):
-        table.refuse(
-            np.argmax(codes == texts.index(with_comma[0])),
-            f"the comma in {with_comma[0]!r} may mark thousands or decimals. Save it without one.",
-        )
-    numbers = [np.nan if text in MISSING else float(text.replace(",", ".")) for text in texts]
-    return np.asarray(np.array([*numbers, np.nan])[codes])
+def _as_text(cells: pa.Array) -> pa.Array:
+    """Bytes are text if all of them read as text, and are otherwise written in hexadecimal."""
+    if "binary" in str(cells.type) and not isinstance(cells.type, pa.BaseExtensionType):
+        raw = cells.to_pylist()
+        texts = [each.decode(errors="replace") for each in raw]
+        legible = all(text.isprintable() and "\ufffd" not in text for text in texts)
+        return pa.array(texts if legible else [each.hex() for each in raw], pa.string())
+    if isinstance(cells.type, pa.BaseExtensionType):
+        return pa.array(map(str, cells.to_pylist()), pa.string())
+    return cells.cast(pa.large_string())
+
+
+def _tidied(texts: pa.Array, escaped: bool) -> pa.Array:
+    """Empty text becomes null. Python sees only the few cells that may need it."""
+    untidy = pc.match_substring_regex(texts, _UNTIDY).fill_null(False)
+    fixed = [id_text(text) for text in texts.filter(untidy).to_pylist()]
+    if escaped:
+        fixed = [match[1].strip() if (match := _ESCAPED.fullmatch(t)) else t for t in fixed]
+    texts = pc.replace_with_mask(texts, untidy, pa.array(fixed, texts.type))
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def _without_float_marks(texts: pa.Array) -> pa.Array:
+    """Among plain numbers, `58.0` is `58`, and `nan` is no id; nor, among many, is `NULL`."""
+    plain = pc.match_substring_regex(texts, _PLAIN_NUMBER)
+    others = texts.filter(pc.invert(plain))
+    if len(others) > len(MISSING) or not {t.lower() for t in others.to_pylist()} <= MISSING:
+        return texts
+    padded = pc.any(pc.match_substring_regex(texts, r"^0\d")).as_py()
+    if padded or len(texts) - len(others) < _MANY:
+        plain = pc.not_equal(pc.utf8_lower(texts), "nan")
+    if pc.any(pc.match_substring(texts, ".")).as_py():
+        texts = pc.replace_substring_regex(texts, POINT_ZERO, r"\1")
+    return pc.if_else(plain, texts, None)

@@ -1,123 +1,140 @@
-"""Any file or DataFrame as a `Table`."""
+"""Any file, folder or DataFrame as a `Table`. A file is known by its content, not by its name."""
 
+import bz2
 import gzip
+import io
+import lzma
 import os
+import re
 import zipfile
 import zlib
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
 
 from recbench.messages import UsageError, explain
-from recbench.reading.delimited import read_delimited
-from recbench.reading.header import HEAD_ROWS, find_start
-from recbench.reading.table import Table
+from recbench.reading import limits
+from recbench.reading.asking import names_in
+from recbench.reading.folders import is_data, join_parts, parts_of
+from recbench.reading.formats.delimited import read_rows
+from recbench.reading.formats.frames import read_frame
+from recbench.reading.formats.lists import read_lists
+from recbench.reading.formats.parquet import read_parquet
+from recbench.reading.formats.records import is_json, read_json
+from recbench.reading.formats.workbooks import is_workbook, read_workbook
+from recbench.reading.table import Hints, Table
 
-MAX_BYTES = 4 << 30
-MAX_EXPANSION = 200
-"""Beyond 64 MiB, a packed file may grow this many times. Real ratings grow 3 to 10 times."""
+_PACKED: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
-def read_table(source: object, names: Sequence[str] = ()) -> Table:
-    """`names` are the columns that the user asked for, which help to find a header."""
+def read_table(source: object, hints: Hints | None = None) -> Table:
+    """The table's header and first rows. `whole` then reads the columns that are needed."""
+    hints = hints or Hints()
     if not isinstance(source, str | os.PathLike):
-        return _from_frame(source)
+        return read_frame(source, hints)
     path = Path(source).expanduser()
-    try:
-        _check_size(path, path.stat().st_size)
-        with path.open("rb") as file:
-            magic = file.read(4)
-        if magic == b"PAR1":
-            return _read_parquet(path)
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            return _read_spreadsheet(path, names)
-        load = (lambda: _gunzip(path)) if magic[:2] == b"\x1f\x8b" else path.read_bytes
-        return read_delimited(load, path.name, names)
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
-        reason = getattr(error, "strerror", None) or explain(error)
-        raise UsageError(f"Cannot read {path}: {reason}.") from error
+    table = _guarded(path, _read_folder if path.is_dir() else _read_file)(path, hints)
+    return replace(table, fetch=table.fetch and _guarded(path, table.fetch))
 
 
-def _size_limit(path: Path) -> int:
-    return min(MAX_BYTES, max(64 << 20, MAX_EXPANSION * path.stat().st_size))
+def read_delimited(data: bytes, source: str, columns: Sequence[str] = ()) -> Table:
+    """All of some delimited text. `columns` are those that the user asked for."""
+    return read_rows(_as_utf8(data, source), source, Hints(names_in(columns))).whole()
 
 
-def _check_size(path: Path, unpacked: int) -> None:
-    if unpacked > _size_limit(path):
+def _as_utf8(data: bytes, source: str) -> bytes:
+    if not data.isascii():
+        from bs4 import UnicodeDammit
+
+        text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        data = (text or "").encode()
+    if b"\0" in data:
+        raise UsageError(f"{source} is binary (or holds a NUL character), not a table of text.")
+    return data
+
+
+def _guarded(path: Path, read: Callable[..., Any]) -> Callable[..., Any]:
+    def guarded(*arguments: object) -> Any:
+        try:
+            return read(*arguments)
+        except MemoryError:
+            raise
+        except _DAMAGE as error:
+            reason = getattr(error, "strerror", None) or explain(error)
+            raise UsageError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
+
+    return guarded
+
+
+def _read_folder(folder: Path, hints: Hints) -> Table:
+    parts = parts_of(folder)
+    limits.check_size(folder.name, sum(part.stat().st_size for part in parts), limits.MAX_BYTES)
+    return join_parts(folder, {part: _read_file(part, hints, 1 / len(parts)) for part in parts})
+
+
+def _read_file(path: Path, hints: Hints, share: float = 1) -> Table:
+    """The parts of a folder share one allowance for growing beyond the usual."""
+    limits.check_size(path.name, path.stat().st_size, limits.MAX_BYTES)
+    if path.is_file():
+        data = path.read_bytes()
+    else:
+        with path.open("rb") as pipe:
+            data = _drained(pipe, path.name, limits.MAX_BYTES)
+    room = limits.room(len(data), share)
+    if opener := next((o for magic, o in _PACKED.items() if re.match(magic, data)), None):
+        data = _drained(opener(io.BytesIO(data)), path.name, room)
+    if data.startswith(b"PK\x03\x04") and not is_workbook(archive := _zip(data, path.name, room)):
+        data = _only_member(archive, path.name)
+    return _read_content(data, path.name, hints, room)
+
+
+def _read_content(data: bytes, source: str, hints: Hints, room: int) -> Table:
+    if data.startswith(b"PK\x03\x04"):
+        _zip(data, source, room)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(data, source, hints, room)
+    if hints.sheet is not None:
+        raise UsageError(f"--sheet needs a workbook, and {source} is none.")
+    if data.startswith(b"PAR1") and b"\0" in data:
+        return read_parquet(data, source, room)
+    data = _as_utf8(data, source)
+    if is_json(data):
+        return read_json(data, source)
+    limits.check_lines(source, data)
+    lists = read_lists(data, source) if hints.layout == "lists" else None
+    return lists or read_rows(data, source, hints)
+
+
+def _drained(stream: Any, source: str, room: int) -> bytes:
+    unpacked = io.BytesIO()
+    while unpacked.write(stream.read(1 << 24)):
+        limits.check_size(source, unpacked.tell(), room)
+    return unpacked.getvalue()
+
+
+def _zip(data: bytes, source: str, room: int) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    limits.check_size(source, sum(member.file_size for member in archive.infolist()), room)
+    return archive
+
+
+def _only_member(archive: zipfile.ZipFile, source: str) -> bytes:
+    members = [m for m in archive.infolist() if m.file_size and is_data(PurePosixPath(m.filename))]
+    if len(members) != 1:
+        names = ", ".join(member.filename for member in members[:6]) or "none"
         raise UsageError(
-            f"{path.name} unpacks past the limit of {MAX_BYTES >> 30} GiB, or of {MAX_EXPANSION} "
-            "times its size. For ratings too large for one machine, see `recbench spark`."
+            f"{source} should hold one table, but has {names}. Unpack it, and name one."
         )
-
-
-def _gunzip(path: Path) -> bytes:
-    pieces, size = [], 0
-    with gzip.open(path) as file:
-        while piece := file.read(1 << 24):
-            pieces.append(piece)
-            _check_size(path, size := size + len(piece))
-    return b"".join(pieces)
-
-
-def _read_parquet(path: Path) -> Table:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path) as file:
-        meta = file.metadata
-        stored = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
-        _check_size(path, max(stored, meta.num_rows))
-        table = file.read()
-    kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level")]
-    return Table(path.name, table.select(kept).column_names, table.select(kept).columns)
-
-
-def _read_spreadsheet(path: Path, names: Sequence[str]) -> Table:
-    """The first sheet that has anything on it."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
     try:
-        book = CalamineWorkbook.from_path(path)
-        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
-    except CalamineError as error:
-        raise UsageError(
-            f"{path.name} is no spreadsheet; unpack it if it is an archive."
-        ) from error
-    if sheet is None or sheet.start is None:
-        raise UsageError(f"{path.name} is empty.")
-    rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]
-    start, has_header = find_start(rows[:HEAD_ROWS], names)
-    body = rows[start + has_header :]
-    columns = [
-        pa.chunked_array([[row[i] for row in body]], pa.string()) for i in range(len(rows[0]))
-    ]
-    first = sheet.start[0] + start + has_header + 1
-    header = rows[start] if has_header else None
-    above = sum(map(any, rows[:start]))
-    return Table(path.name, header, columns, lambda row: f"row {first + row}", above)
-
-
-def _cell_text(cell: object) -> str:
-    """A spreadsheet keeps the id 7 as 7.0."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def _from_frame(source: Any) -> Table:
-    import pandas as pd
-
-    try:
-        frame = source.to_pandas() if hasattr(source, "to_pandas") else pd.DataFrame(source)
-    except (ValueError, TypeError) as error:
-        raise UsageError(f"Expected a name, a path or a DataFrame, not {source!r:.60}.") from error
-    frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame)
-    columns = []
-    for column in (frame.iloc[:, index] for index in range(frame.shape[1])):
-        typed = column.astype("string") if column.dtype == object else column
-        columns.append(pa.chunked_array([pa.array(typed, from_pandas=True)]))
-    named = any(isinstance(name, str) for name in frame.columns)
-    return Table("DataFrame", list(map(str, frame.columns)) if named else None, columns)
+        with archive.open(members[0]) as member:
+            return member.read(members[0].file_size)
+    except RuntimeError as error:  # a password, or a rare method of packing
+        raise UsageError(f"{source} cannot be unpacked here: {error}. Unpack it first.") from error

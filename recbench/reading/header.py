@@ -1,69 +1,96 @@
-"""What a column's name means, and where in a file the table starts."""
+"""Where in a file the table starts, and whether its first row is a header."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
-_WORDS = {
-    "user": "user uid u customer member reviewer rater account visitor profile client person "
-    "viewer listener reader username",
-    "item": "item iid i movie film product book isbn asin song track artist album article "
-    "business game anime sku video recipe joke stockcode",
-    "count": "count quantity qty plays playcount weight",
-    "event": "event eventtype action",
-    "rating": "rating ratings r score stars star overall grade vote rate bookrating userrating",
-    "time": "time timestamp ts date datetime createdat ratedat updatedat eventtime ratingdate "
-    "reviewdate unixtime unixreviewtime invoicedate",
-    "title": "title name movietitle itemtitle booktitle itemname moviename productname description",
-    "group": "group household team",
-}
-_ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
+from recbench.messages import count
+from recbench.reading.names import is_column_name, plain, role_of
+from recbench.reading.table import Hints
+
+Rows: TypeAlias = Sequence[Sequence[str]]
+TOP_ROWS = 100
 _STARTS_WITH_NUMBER = re.compile(r"\s*[-+]?[.,]?\d")
 
-HEAD_ROWS = 100
-"""How many rows at the top of a file decide its layout."""
+
+class Start(NamedTuple):
+    names: list[str] | None
+    row: int
+    """The first row of data."""
+    width: int
+    notes: tuple[str, ...]
 
 
-def plain(name: str) -> str:
-    """A name without case, punctuation or RecBole's type: `User ID:token` is `userid`."""
-    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().casefold())
+def find_start(rows: Rows, hints: Hints) -> Start:
+    """The start of the table among a file's first rows."""
+    rows = rows[:TOP_ROWS]
+    index, has_header = _first_row(rows, hints)
+    above = sum(any(re.search(r"\w", cell) for cell in row) for row in rows[:index])
+    notes = [f"skipped {count(above, 'row')} above the table"] * bool(above)
+    names = list(rows[index]) if has_header else None
+    if hints.layout in (None, "rows") and _numbers_the_columns(rows[index:]):
+        names, has_header = None, True
+        notes.append("skipped a first row that numbers the columns")
+    return Start(names, index + has_header, len(rows[index]), tuple(notes))
 
 
-def role_of(name: str) -> str | None:
-    word = plain(name)
-    role = _ROLES.get(word.removesuffix("id"))
-    return _ROLES.get(word) or (role if role in ("user", "item", "group") else None)
-
-
-def find_start(rows: Sequence[Sequence[str]], names: Sequence[str] = ()) -> tuple[int, bool]:
-    """The index of the table's first row among a file's first rows, and whether it is a header.
-
-    `names` are columns that the user asked for, which identify a header too.
-    """
-    wanted = {plain(name) for name in names} - {""}
+def _first_row(rows: Rows, hints: Hints) -> tuple[int, bool]:
+    wanted = {plain(name) for name in hints.names if not name.isdigit()} - {""}
     for index, row in enumerate(rows):
         if index and any(cell.strip().replace(".", "", 1).isdigit() for cell in row):
             continue  # data, even if its ids are words such as `u` and `film`
-        if len({role_of(cell) for cell in row} - {None}) >= 2:
+        if _names_roles(row, rows[index + 1 :]):
             return index, True
         if len(wanted) >= 2 and wanted <= set(map(plain, row)):
             return index, True
     filled = [index for index, row in enumerate(rows) if sum(bool(c.strip()) for c in row) >= 2]
+    if not filled:
+        return 0, any(map(is_column_name, rows[0]))
+    width = Counter(len(rows[index]) for index in filled).most_common(1)[0][0]
+    first = next(index for index in filled if len(rows[index]) == width)
+    corner = rows[first][0]
+    if hints.layout == "matrix":
+        return first, not _STARTS_WITH_NUMBER.match(corner)
     first_data = next((i for i in filled if any(map(_STARTS_WITH_NUMBER.match, rows[i]))), None)
     if first_data is None:
-        first = filled[0] if filled else 0
-        return first, any(len(cell) > 1 and role_of(cell) for cell in rows[first])
-    width = Counter(len(rows[index]) for index in filled).most_common(1)[0][0]
+        return first, _has_column_name(rows[first], rows[first + 1 :])
+    if first_data == first and _has_column_name([corner], rows[first + 1 :]):
+        return first, True  # as in `user,101,102`
     above = [i for i in filled if i < first_data and len(rows[i]) == width]
     if above and _unlike_the_data(rows[above[-1]], [rows[i] for i in filled if i >= first_data]):
         return above[-1], True
-    return (above[0] if above else first_data), False
+    if above:
+        return first, _has_column_name(rows[first], rows[first + 1 :])
+    return first_data, False
 
 
-def _unlike_the_data(row: Sequence[str], data: Sequence[Sequence[str]]) -> bool:
+def _names_roles(row: Sequence[str], below: Rows) -> bool:
+    roles = {role_of(cell) for cell in row[:200]} - {None}
+    return {"user", "item"} <= roles or (len(roles) >= 2 and _has_column_name(row, below))
+
+
+def _has_column_name(row: Sequence[str], below: Rows) -> bool:
+    """A word that comes again further down its column is a value, as `click` or `book` may be."""
+    named = [(place, cell) for place, cell in enumerate(row[:200]) if is_column_name(cell)]
+    others = [other for other in below if other != row]
+    return bool(named) and not any(o[i : i + 1] == [cell] for i, cell in named for o in others)
+
+
+def _unlike_the_data(row: Sequence[str], data: Rows) -> bool:
     """Whether the row has a word in a column that otherwise holds numbers."""
     for column, cell in enumerate(row):
         below = [other[column] for other in data if column < len(other) and other[column].strip()]
         if cell.strip() and below and all(map(_STARTS_WITH_NUMBER.match, below)):
             return True
     return False
+
+
+def _numbers_the_columns(rows: Rows) -> bool:
+    """pandas heads a frame without names `0,1,2`, which could also be user 0's first row."""
+    cells = list(rows[0][1:] if rows[0][0] == "" else rows[0])
+    if len(rows) < 2 or len(cells) < 2 or cells != list(map(str, range(len(cells)))):
+        return False
+    if len(cells) < len(rows[0]) or not all(c.isdigit() and len(c) < 9 for c in rows[1]):
+        return True
+    return len(cells) > 2 and len(rows) > 10 and all(row[0] != "0" for row in rows[1:])

@@ -1,104 +1,160 @@
-"""The small tables that come with ratings: pairs to predict, titles, histories and groups."""
+"""The small tables that come with a log: pairs to predict, histories, ids and groups."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recbench.data.attributes import Attribute, Attributes, Links
+from recbench.arrays import Array
 from recbench.data.events import Events
 from recbench.data.ids import id_text
-from recbench.data.rows import Pairs
 from recbench.messages import UsageError
-from recbench.reading.cells import encode, looks_numeric, read_numbers
-from recbench.reading.columns import assign_roles
+from recbench.reading import looks
+from recbench.reading.asking import Choices, Columns, carried, names_in, split_columns
+from recbench.reading.cells import read_ids_column
+from recbench.reading.columns import by_name, settle, used
 from recbench.reading.files import read_table
-from recbench.reading.header import plain, role_of
-from recbench.reading.table import Table
-from recbench.reading.times import read_times
+from recbench.reading.formats.frames import read_records
+from recbench.reading.layouts import is_list, unfold_lists
+from recbench.reading.names import ROLES, is_column_name, plain, role_of
+from recbench.reading.reader import as_events, read_roles
+from recbench.reading.table import Hints, Table
 
 
-def read_pairs(source: object, columns: Sequence[str] = ()) -> Events:
+def read_pairs(source: object, columns: Columns = None) -> Events:
     """The pairs of a table, in its order, repeats included, with codes of their own.
 
     `columns` are those named for the training data, and apply as far as this table has them.
     """
-    table = read_table(source, columns[:2])
-    header = set(map(plain, table.names or ()))
-    if table.names is None:
-        asked = [] if "user" not in columns[: len(table.columns)] else columns[: len(table.columns)]
-    else:
-        asked = [name if plain(name) in header else "-" for name in columns]
-    roles = assign_roles(table, [] if "-" in asked[:2] else asked, rated=False)
-    users, user_ids = encode(table.columns[roles["user"]])
-    items, item_ids = encode(table.columns[roles["item"]])
+    asked = split_columns(columns)
+    table = read_table(source, Hints(names_in(asked)[:2]))
+    chosen = used(settle(table, carried(table, asked), strict=False))
+    roles = {role: chosen[role] for role in ("user", "item", "time") if role in chosen}
+    table = table.whole(roles.values())
+    cells = read_roles(table, roles)
+    users, items = cells["user"][0], cells["item"][0]
     if (half := (users < 0) != (items < 0)).any():
         table.refuse(half.argmax(), "a pair needs both a user and an item.")
-    times = read_times(table, roles["time"]) if "time" in roles else None
-    pairs = Pairs(users, items, times).take(users >= 0)
-    return Events(pairs.users, pairs.items, np.ones(len(pairs)), user_ids, item_ids, pairs.times)
+    return as_events(table, cells, users >= 0, [])
 
 
-def read_titles(source: object) -> Attributes:
-    """The items' titles, from a mapping or a table of item and title."""
-    if isinstance(source, Mapping):
-        items, titles = list(source), list(source.values())
-    else:
-        table = read_table(source)
-        items, titles = (
-            _cells(table, _find(table, "item", 0)),
-            _cells(table, _find(table, "title", 1)),
-        )
-    named = {id_text(item): str(title) for item, title in zip(items, titles, strict=True)}
-    column = Attribute("label", np.array(list(named.values()), object))
-    return Attributes(np.array(list(named), object), {"title": column}, title="title", listed=False)
+def read_history(source: object, columns: Columns = None) -> Events:
+    """One user's events, in the order given. The value of an event with no rating is NaN.
+
+    The source is a table, a mapping of item to rating, or a list of items, of (item, rating) or of
+    records. A table has an item, and perhaps a rating, a count, a kind of event and a time.
+    """
+    table = _history_table(source)
+    roles = _history_roles(table, columns)
+    table = table.whole(roles.values())
+    cells = read_roles(table, roles)
+    if "user" in cells and len(cells["user"][1]) > 1:
+        raise UsageError(f"{table.source} has {len(cells['user'][1]):,} users; a history has one.")
+    items = cells["item"][0]
+    cells["user"] = np.zeros(len(items), np.int32), np.array([""], object)
+    cells.setdefault("rating", np.full(len(items), np.nan))
+    kept = (items >= 0) & ~(cells.get("count", np.ones(len(items))) <= 0)
+    return as_events(table, cells, kept, [])
 
 
-def read_history(source: Any) -> dict[str, float]:
-    """A new user's items with their ratings, NaN for none, from a table, mapping or list."""
-    if isinstance(source, Mapping):
-        return {id_text(item): float(value) for item, value in source.items()}
-    if isinstance(source, list | tuple | set):
-        return read_history(dict(e if isinstance(e, tuple) else (e, np.nan) for e in source))
-    table = read_table(source)
-    width = len(table.columns)
-    items = _cells(table, _find(table, "item", 1 if width > 2 else 0))
-    rated = _find(table, "rating", min(2, width - 1))
-    values = np.full(len(items), np.nan)
-    named = table.names is None or role_of(table.names[rated]) == "rating"
-    if width > 1 and named and (table.names or looks_numeric(table.columns[rated])):
-        values = read_numbers(table, rated, "rating")
-    return {id_text(item): value for item, value in zip(items, values, strict=True) if item != ""}
+def read_ids(source: object, role: str = "item") -> list[Any]:
+    """The distinct ids in a list, in a file with one on each line, or in a table's column."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.is_file() and path.stat().st_size < 10 and not path.read_bytes().strip():
+            return []
+    elif isinstance(source, Iterable) and not hasattr(source, "columns"):
+        return list(dict.fromkeys(map(id_text, source)))
+    table = read_table(source, Hints(layout="ids"))
+    chosen: Choices = {}
+    by_name(table, chosen)
+    if role == "item" and {"user", "item"} <= chosen.keys():
+        raise UsageError(f"{table.source} has pairs of user and item, where only items are wanted.")
+    first = next((i for i, name in enumerate(table.names or ()) if name.strip()), 0)
+    index = used(chosen).get(role, first)
+    return list(read_ids_column(table.whole([index]), index)[1].tolist()) if table.columns else []
 
 
 def read_groups(source: object) -> dict[str, list[str]]:
-    """Each group's members, from a table of group and member."""
-    table = read_table(source)
+    """Each group's members, from a row for each member, or a row for each group with its list."""
+    table = read_table(source, Hints(layout="lists")).whole()
+    group, member = _find(table, "group", 0), _find(table, "user", 1)
+    names = [name for name in id_cells(table, group) if name != ""]
+    if len(set(names)) == len(names) or is_list(table.columns[member]):
+        named = role_of(table.name(member)) == "user"
+        table, group, member = unfold_lists(table, group, member if named else None), 0, 1
+    elif table.names is None:
+        table = read_table(source).whole()
+        group, member = _find(table, "group", 0), _find(table, "user", 1)
     groups: dict[str, list[str]] = {}
-    names, members = _cells(table, _find(table, "group", 0)), _cells(table, _find(table, "user", 1))
-    for name, member in zip(names, members, strict=True):
-        if member != "":
-            groups.setdefault(str(name), []).extend(str(member).split(","))
+    for name, one in zip(id_cells(table, group), id_cells(table, member), strict=True):
+        if name != "" and one != "":
+            groups.setdefault(str(name), []).append(str(one))
     return groups
 
 
-def read_links(source: object) -> Links:
-    """Links between users, from a table of source, target and perhaps a weight."""
-    table = read_table(source)
-    sources, targets = (np.array(_cells(table, index), object) for index in (0, 1))
-    weights = read_numbers(table, 2, "weight") if len(table.columns) > 2 else np.ones(len(sources))
-    return Links(sources, targets, weights.astype(np.float32), table.source)
+def id_cells(table: Table, index: int) -> Array:
+    """Each row's id, or the empty text."""
+    codes, ids = read_ids_column(table, index)
+    return np.asarray(np.append(ids.astype(object), "")[codes])
+
+
+def _history_table(source: Any) -> Table:
+    if isinstance(source, Mapping) and not any(np.ndim(value) for value in source.values()):
+        source = list(source.items())
+    elif getattr(source, "ndim", 2) == 1 and not hasattr(source, "columns"):
+        source = source.tolist()
+    if isinstance(source, list | tuple | set | frozenset):
+        table = read_records([_record(entry) for entry in source], "The history")
+        return table if source else read_records([{"item": None}], "The history")
+    table = read_table(source, Hints(layout="ids"))
+    if len(table.columns) == 1 and isinstance(source, str | os.PathLike):
+        # Spaces separate in `film1 5`, but not in `Toy Story`.
+        words = [cell.split() for cell in table.sample(0)]
+        words = words[1:] if words and all(map(is_column_name, words[0])) else words
+        even = len(set(map(len, words))) == 1 and len(words[0]) > 1
+        if even and not table.names and looks.like_numbers([own[-1] for own in words]):
+            return read_table(source)
+    return table
+
+
+def _record(entry: object) -> Mapping[str, Any]:
+    if isinstance(entry, Mapping):
+        return entry
+    own = entry if isinstance(entry, tuple | list) else [entry]
+    return dict(zip(("item", "rating", "time"), own, strict=False))
+
+
+def _history_roles(table: Table, columns: Columns) -> dict[str, int]:
+    chosen: Choices = {"title": None}
+    width = len(table.columns)
+    if table.names:
+        wanted = set(map(plain, names_in(split_columns(columns)))) - set(ROLES)
+        named = used(carried(table, split_columns(columns), paired=False))
+        chosen |= {
+            role: index for role, index in named.items() if plain(table.name(index)) in wanted
+        }
+        by_name(table, chosen)
+        left = [index for index in range(width) if index not in chosen.values()]
+        if "item" not in chosen and not left:
+            raise UsageError(f"{table.source} needs an item column.")
+        return used({"item": left[0] if left else None} | chosen)
+    if timed := width > 1 and looks.like_times(table.sample(width - 1)):
+        chosen["time"] = width = width - 1
+    rated = width > 1 and looks.like_ratings(table.sample(width - 1))
+    if rated and not (timed and looks.size_of_numbers(table.sample(width - 1)) is None):
+        chosen["rating"] = width = width - 1
+    of_one_user = width > 1 and len(set(table.sample(0))) == 1 < len(set(table.sample(1)))
+    return used(
+        chosen | ({"user": 0, "item": 1} if of_one_user or (width > 1 and rated) else {"item": 0})
+    )
 
 
 def _find(table: Table, role: str, otherwise: int) -> int:
-    index = next(
-        (i for i, name in enumerate(table.names or ()) if role_of(name) == role), otherwise
-    )
+    names = table.names or ()
+    index = next((i for i, name in enumerate(names) if role_of(name) == role), otherwise)
     if index >= len(table.columns):
         raise UsageError(f"{table.source} needs a {role} column.")
     return index
-
-
-def _cells(table: Table, index: int) -> list[Any]:
-    codes, distinct = encode(table.columns[index])
-    return list(np.array([*distinct.tolist(), ""], object)[codes])

@@ -8,73 +8,98 @@ import numpy as np
 import pyarrow as pa
 
 from recbench.arrays import Array
-from recbench.reading.cells import MISSING, encode, looks_numeric, read_numbers
+from recbench.reading.cells import MISSING, read_texts
+from recbench.reading.numbers import numbers_among, read_numbers
 from recbench.reading.table import Table
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d.*[a-z]{3}.* \d{4}", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")
 _SERIAL_EPOCH = 25_569
 """1 January 1970, as a spreadsheet counts days."""
+_DIGITS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def looks_like_times(column: pa.ChunkedArray) -> bool:
-    """Dates, or numbers as large as timestamps are."""
-    texts = [str(cell).strip() for cell in column[:100].to_pylist() if cell not in (None, "")]
-    large = sum(bool(_DATE.match(text) or re.match(r"\d{8}", text)) for text in texts)
-    return large > len(texts) / 2
-
-
-def read_times(table: Table, index: int) -> Array:
-    """NaN where a cell is empty. Times without a zone are taken as UTC."""
+def read_times(
+    table: Table, index: int, day_first: bool | None = None, *, strict: bool = True
+) -> Array:
+    """NaN where a cell is empty or, unless `strict`, no date. Without a zone, a time is UTC."""
     column = table.columns[index]
-    if looks_numeric(column):
-        times = read_numbers(table, index, "time")
-        latest = np.nanmax(times, initial=0)
-        dated = "date" in (table.names[index].lower() if table.names else "")
-        if dated and _SERIAL_EPOCH < np.nanmin(times, initial=np.inf) <= latest < 1e5:
-            return np.asarray((times - _SERIAL_EPOCH) * 86_400)
-        # 10¹¹ seconds is the year 5138, so anything larger counts in smaller units.
-        return np.asarray(times / next(u for u in (1, 1e3, 1e6, 1e9, 1e20) if latest / u < 1e11))
+    if numbers_among(table.sample(index)) is not None:
+        return _from_numbers(read_numbers(table, index, "time"), table.name(index))
+    if pa.types.is_nested(column.type):
+        table.refuse(0, f"{table.name(index)!r} holds lists or records, and no time.")
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             stamps = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
             return np.asarray(stamps.to_numpy() / 1e6)
-    return _read_spelled_dates(table, index)
+    return _read_spelled_dates(table, index, day_first, strict)
 
 
-def _read_spelled_dates(table: Table, index: int) -> Array:
+def is_day_first(table: Table, index: int) -> bool | None:
+    """Whether dates such as `25/03/2024` put the day first. None if these cells do not tell."""
+    return _order(_year_last(read_texts(table, index)[1]))
+
+
+def _from_numbers(times: Array, name: str) -> Array:
+    first, last = np.fmin.reduce(times, initial=np.inf), np.fmax.reduce(times, initial=0)
+    if "date" in name.lower() and _SERIAL_EPOCH < first <= last < 1e5:
+        return np.asarray((times - _SERIAL_EPOCH) * 86_400)
+    for digits, style in _DIGITS.items():
+        if 1900 <= first / 10 ** (digits - 4) <= last / 10 ** (digits - 4) < 2100:
+            import pandas as pd
+
+            distinct, codes = np.unique(times, return_inverse=True)
+            seconds = _parsed(pd.Series([f"{time:.15g}" for time in distinct]), style, False)
+            if (np.isnan(seconds) == np.isnan(distinct)).all():
+                return np.asarray(seconds[codes])
+    # 10¹¹ seconds is the year 5138, so anything larger counts in smaller units.
+    if last < 1e11:
+        return times
+    own = times if first >= 1e8 else last  # files that were joined may differ in their unit
+    return np.asarray(times / 1000.0 ** ((np.log10(own) - 8) // 3))
+
+
+def _read_spelled_dates(table: Table, index: int, day_first: bool | None, strict: bool) -> Array:
     import pandas as pd
 
-    codes, cells = encode(table.columns[index])
-    texts = pd.Series([None if cell.lower() in MISSING else cell for cell in cells], dtype=object)
-    day_first = _is_day_first(table, codes, cells)
-    year_last = texts.str.match(_YEAR_LAST.pattern, na=False)
-    seconds = np.full(len(cells) + 1, np.nan)
-    for rows, flag in ((year_last, day_first), (~year_last, False)):
+    codes, cells = read_texts(table, index)
+    dates = _year_last(cells)
+    day_first = _order(dates) if day_first is None else day_first
+    unclear = [code for code, date in dates.items() if int(date[1]) != int(date[3])]
+    if unclear and day_first is None:
+        table.refuse(
+            np.argmax(codes == unclear[0]),
+            f"the dates, such as {cells[unclear[0]]!r}, may put the day or the month first. "
+            f"Write them as YYYY-MM-DD{', or pass --columns time=- to do without' * strict}.",
+        )
+    filled = np.array([cell.lower() not in MISSING for cell in cells])
+    # pandas would read `12:30` and `now` by today's date.
+    dated = np.array([bool(re.search(r"\d{4}|\d[-/. ]\w+[-/. ]\d", cell)) for cell in cells])
+    year_last, seconds = np.isin(np.arange(len(cells)), list(dates)), np.full(len(cells), np.nan)
+    for rows, flag in ((year_last, bool(day_first)), (dated & ~year_last, False)):
         # One format for all is fast. What it leaves over is read one cell at a time.
         for style in (None, "mixed"):
-            left = (rows & np.isnan(seconds[:-1])).to_numpy()
-            with warnings.catch_warnings(action="ignore"):
-                read = pd.to_datetime(
-                    texts[left], format=style, dayfirst=flag, utc=True, errors="coerce"
-                )
-            seconds[:-1][left] = (read - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    if (bad := np.isnan(seconds[:-1]) & texts.notna().to_numpy()).any():
+            left = rows & np.isnan(seconds)
+            seconds[left] = _parsed(pd.Series(cells[left], dtype=object), style, flag)
+    if strict and (bad := np.isnan(seconds) & filled).any():
         table.refuse(
             np.argmax(codes == bad.argmax()), f"the time {cells[bad.argmax()]!r} is no date."
         )
     return np.asarray(seconds[codes])
 
 
-def _is_day_first(table: Table, codes: Array, cells: Array) -> bool:
-    dates = {code: match for code, cell in enumerate(cells) if (match := _YEAR_LAST.match(cell))}
+def _parsed(texts: object, style: str | None, day_first: bool) -> Array:
+    import pandas as pd
+
+    with warnings.catch_warnings(action="ignore"):
+        read = pd.to_datetime(texts, format=style, dayfirst=day_first, utc=True, errors="coerce")
+    return np.asarray((read - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds(), float)
+
+
+def _year_last(cells: Array) -> dict[int, re.Match[str]]:
+    return {code: match for code, cell in enumerate(cells) if (match := _YEAR_LAST.match(cell))}
+
+
+def _order(dates: dict[int, re.Match[str]]) -> bool | None:
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
     month_first = any(int(date[3]) > 12 for date in dates.values())
-    unclear = [code for code, date in dates.items() if int(date[1]) != int(date[3])]
-    if unclear and day_first == month_first:
-        table.refuse(
-            np.argmax(codes == unclear[0]),
-            f"the dates, such as {cells[unclear[0]]!r}, may put the day or the month first. "
-            "Write them as YYYY-MM-DD, or leave the time out of --columns.",
-        )
-    return day_first
+    return None if day_first == month_first else day_first

@@ -1,22 +1,29 @@
-"""Whatever the user calls their data, as filtered `Ratings`."""
+"""Whatever the user calls their data, as checked and filtered `Ratings`."""
+
+from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recbench.contracts.dataset import Dataset
-from recbench.data.events import Scale
+from recbench.data.events import Events, Scale
 from recbench.data.filters import Filters, compact, with_test
 from recbench.data.ratings import Ratings
-from recbench.messages import UsageError, count, suggestion
+from recbench.messages import UsageError, suggestion
 from recbench.registry.registry import Registry
+
+if TYPE_CHECKING:
+    from recbench.reading.asking import Columns
+    from recbench.reading.reader import Reading
 
 
 def load(
     data: object = "ml-small",
     *,
-    columns: str | Sequence[str] | None = None,
+    columns: Columns = None,
     layout: str | None = None,
     sheet: str | None = None,
     scale: Scale | None = None,
@@ -31,31 +38,31 @@ def load(
     filtered: bool = True,
     registry: Registry | None = None,
 ) -> Ratings:
-    """Ratings from a dataset's name, a file or a DataFrame. `test` becomes their one fold."""
+    """Ratings from a dataset's name, a file, a folder or a DataFrame. `test` is their one fold.
+
+    Without `filtered`, the caller applies `min_rating` and `core`, to each fold's training rows.
+    """
+    from recbench.reading.checks import as_training_is, understood
+    from recbench.reading.reader import Reading, pairs_of
+
     if scale is not None:
         if len(scale) != 2 or not scale[0] < scale[1]:
             raise UsageError("--scale takes the lowest rating, then a higher one.")
         scale = float(scale[0]), float(scale[1])
     registry = registry or Registry()
-    ratings = _open(data, columns, scale, registry)
-    filters = Filters(min_rating, core)
-    if filtered and filters != Filters():
-        ratings = compact(filters(ratings))
-    if test is not None:
-        tested = _open(test, columns, ratings.declared_scale, registry)
-        note = f"tested on {tested.name} ({'; '.join([count(len(tested), 'row'), *tested.notes])})"
-        ratings = with_test(ratings, tested.take(filters.reaching(tested))).noting(note)
-    from recbench.reading import read_links, read_titles
-
-    if any(option is not None for option in (layout, sheet, items, users)):
-        raise NotImplementedError("layout, sheet, items and users")
-    if titles is not None:
-        ratings = ratings.replace(item_tables=(read_titles(titles), *ratings.item_tables))
-    if links is not None:
-        ratings = ratings.replace(links=read_links(links))
+    rows, reading = _open(data, Reading(columns, layout, sheet, scale, min_rating), registry)
+    ratings = _described(pairs_of(understood(rows, min_rating)), items, users, links, titles)
     if not attributes:
         tables = ratings.item_side.titles_only().tables
         ratings = ratings.replace(item_tables=tables, user_tables=(), links=None)
+    filters = Filters(min_rating, core) if filtered else Filters()
+    if filters != Filters():
+        ratings = compact(filters(ratings))
+    if test is not None:
+        rows, _ = _open(test, replace(reading, scale=ratings.declared_scale), registry)
+        tested = pairs_of(as_training_is(rows, ratings))
+        note = f"tested on {tested.name}" + f" ({'; '.join(tested.notes)})" * bool(tested.notes)
+        ratings = with_test(ratings, tested.take(filters.reaching(tested))).noting(note)
     return ratings
 
 
@@ -66,23 +73,42 @@ def is_file(data: object, registry: Registry) -> bool:
     return isinstance(data, os.PathLike)
 
 
-def _open(
-    data: object, columns: str | Sequence[str] | None, scale: Scale | None, registry: Registry
-) -> Ratings:
-    from recbench.reading.reader import outside_scale, read_ratings
+def _open(data: object, reading: Reading, registry: Registry) -> tuple[Events, Reading]:
+    """The checked rows of any source, and how to read a test that goes with them."""
+    from recbench.reading.checks import checked, with_sound_ids
 
+    name = None
     if is_file(data, registry):
         if not os.path.exists(Path(str(data)).expanduser()):
             known = [*registry.offers["dataset"], *os.listdir()]
             hint = suggestion(str(data), known, "See `recbench list datasets`.")
             raise UsageError(f"{str(data)!r} is neither a file nor a dataset.{hint}")
-        return read_ratings(data, columns=columns, scale=scale)
-    if isinstance(data, str | Dataset):
+    elif isinstance(data, str | Dataset):
         dataset = registry.build(Dataset, data)
-        data = dataset.load().replace(name=str(dataset.spec()))
-    if not isinstance(data, Ratings):
-        return read_ratings(data, columns=columns, scale=scale)
-    if scale and not data.implicit and (outside := outside_scale(data.values, scale)).any():
-        value = data.values[outside.argmax()]
-        raise UsageError(f"{data.name} has the rating {value:g}, which is outside --scale.")
-    return data.replace(declared_scale=scale) if scale and not data.implicit else data
+        data, name = dataset.load(), str(dataset.spec())
+    if isinstance(data, Events):
+        rows = with_sound_ids(data.replace(name=name) if name else data)
+        reading = replace(reading, following=True)
+    else:
+        rows, reading = reading(data)
+        rows = rows.replace(name=name) if name else rows
+    return checked(rows, reading.scale, reading.min_rating), reading
+
+
+def _described(
+    ratings: Ratings, items: object, users: object, links: object, titles: object
+) -> Ratings:
+    """The user's own tables come before those that the data brought."""
+    from recbench.reading.attributes import links_note, read_attributes, read_links, read_titles
+
+    for side, source in (("item", items), ("user", users)):
+        if source is not None:
+            table, note = read_attributes(source, side, getattr(ratings, f"{side}_ids"))
+            tables = (table, *getattr(ratings, f"{side}_tables"))
+            ratings = ratings.replace(**{f"{side}_tables": tables}).noting(note)
+    if links is not None:
+        read = read_links(links)
+        ratings = ratings.replace(links=read).noting(links_note(read, ratings.user_ids))
+    if titles is not None:
+        ratings = ratings.replace(item_tables=(read_titles(titles), *ratings.item_tables))
+    return ratings

@@ -1,0 +1,175 @@
+"""Tables that describe users or items, and links between users."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from recbench.arrays import Array
+from recbench.data.attributes import Attribute, Attributes, Links
+from recbench.data.ids import Index, id_text
+from recbench.messages import UsageError, count
+from recbench.reading import looks
+from recbench.reading.cells import read_ids_column, read_texts
+from recbench.reading.files import read_table
+from recbench.reading.kinds import read_attribute
+from recbench.reading.names import meaning, plain, role_of
+from recbench.reading.numbers import read_numbers
+from recbench.reading.side_tables import id_cells
+from recbench.reading.table import Table
+
+_VECTOR_WIDTH = 4
+_TARGETS = ("target", "to", "dst", "trustee", "followee", "followed")
+
+
+def read_attributes(source: object, side: str, known: Array) -> tuple[Attributes, str]:
+    """A table of the `side`, user or item, and a note on how it was understood and matched."""
+    table = _filled(source).whole()
+    key, codes, ids, matched = _key(table, side, known)
+    columns: dict[str, Attribute] = {}
+    for index in range(len(table.columns)):
+        unnamed = table.names and plain(table.names[index]) in ("", "unnamed0")
+        if index != key and not unnamed and (column := read_attribute(table, index)):
+            name = table.name(index)
+            columns[name if name not in columns else f"{name} ({index + 1})"] = column
+    ignored = [table.name(i) for i in range(len(table.columns)) if i != key]
+    ignored = [name for name in ignored if name not in columns]
+    columns = {name: _by_id(c, codes, len(ids)) for name, c in _with_vectors(columns).items()}
+    title = _title(table, columns) if side == "item" else None
+    kinds = [f"{name} as {column.kind}" for name, column in columns.items()]
+    facts = [", ".join([f"{side}={table.name(key)}", *kinds[:30], *["…"] * (len(kinds) > 30)])]
+    facts += [f"ignored {', '.join(ignored[:20])}"] * bool(ignored)
+    for number, noun, fact in (
+        ((codes < 0).sum(), "row", "with no id"),
+        ((codes >= 0).sum() - len(ids), "row", "merged into an earlier one with the same id"),
+        (len(ids) - matched, "row", f"matching no {side} of the log"),
+        (len(known) - matched, side, "without a row"),
+    ):
+        facts += [f"{count(number, noun)} {fact}"] * bool(number)
+    note = f"{side}s from {table.source} ({'; '.join([*facts, *table.notes])})"
+    return Attributes(ids, columns, table.source, title), note
+
+
+def read_titles(source: object) -> Attributes:
+    """The items' titles, from a mapping or a table of item and title. They are only shown."""
+    if isinstance(source, Mapping):
+        items, titles = list(source), list(source.values())
+    else:
+        table = _filled(source)
+        ranked = sorted((meaning(n)[1], i, role_of(n)) for i, n in enumerate(table.names or ()))
+        item = next((index for _, index, role in ranked if role == "item"), 0)
+        title = next((index for _, index, role in ranked if role == "title"), int(not item))
+        if len(table.columns) < 2:
+            raise UsageError(f"{table.source} needs a title column.")
+        table = table.whole([item, title])
+        codes, texts = read_texts(table, title)
+        items, titles = list(id_cells(table, item)), list(texts[codes])
+    named = {id_text(item): str(title) for item, title in zip(items, titles, strict=True)}
+    column = Attribute("label", np.array(list(named.values()), object))
+    return Attributes(np.array(list(named), object), {"title": column}, title="title", listed=False)
+
+
+def read_links(source: object) -> Links:
+    """Links between users, from a table of source, target and perhaps a weight."""
+    table = _filled(source)
+    columns = [i for i in range(len(table.columns)) if not table.names or plain(table.names[i])]
+    weights = [i for i in columns if role_of(table.name(i)) in ("amount", "count", "rating")]
+    weights += [i for i in columns[2:3] if looks.size_of_numbers(table.sample(i)) == "rating"]
+    ends = [i for i in columns if i not in weights and role_of(table.name(i)) != "time"][:2]
+    if len(ends) < 2:
+        raise UsageError(f"{table.source} needs two columns of users: who links, and to whom.")
+    ends.sort(key=lambda index: plain(table.name(index)).startswith(_TARGETS))
+    table = table.whole([*ends, *weights[:1]])
+    sources, targets = (id_cells(table, index) for index in ends)
+    strengths = read_numbers(table, weights[0], "weight") if weights else np.ones(len(sources))
+    last = {pair: row for row, pair in enumerate(zip(sources, targets, strict=True))}
+    rows = [row for pair, row in last.items() if "" not in pair and not strengths[row] <= 0]
+    strengths = np.nan_to_num(strengths[rows], nan=1).astype(np.float32)
+    return Links(sources[rows], targets[rows], strengths, table.source)
+
+
+def links_note(links: Links, known: Array) -> str:
+    index = Index(known)
+    matched = np.count_nonzero(
+        (index.codes(links.sources) >= 0) & (index.codes(links.targets) >= 0)
+    )
+    if not matched:
+        raise UsageError(
+            f"{links.source}: no link joins two users of the log, who have ids such as "
+            f"{str(known[0])!r}, with a weight above zero."
+        )
+    unmatched = len(links.sources) - matched
+    rest = f", {unmatched:,} of them with a user whom the log lacks" * bool(unmatched)
+    return f"{count(len(links.sources), 'link')} from {links.source}{rest}"
+
+
+def _filled(source: object) -> Table:
+    table = read_table(source)
+    if not table.columns or not len(table.columns[0]):
+        raise UsageError(f"{table.source} has no rows.")
+    return table
+
+
+def _key(table: Table, side: str, known: Array) -> tuple[int, Array, Array, int]:
+    """The column of ids, its codes and ids, and how many of them the log has.
+
+    It is the best match among those named like an id, or else the first column or the titles.
+    """
+    names = dict(enumerate(table.names or ()))
+    named = [i for i, name in names.items() if role_of(name) == side or plain(name) == "id"]
+    first = [i for i, name in names.items() if plain(name) not in ("", "unnamed0")][:1]
+    titles = [i for i, name in names.items() if role_of(name) == "title"]
+    index, read = Index(known), []
+    for candidates in (named, [] if named else first, titles if named else [0, *titles]):
+        for key in candidates:
+            codes, ids = read_ids_column(table, key)
+            read.append((key, codes, ids, int(np.count_nonzero(index.codes(ids.tolist()) >= 0))))
+        if read and (best := max(read, key=lambda each: each[3]))[3]:
+            return best
+    key = read[0][0]
+    raise UsageError(
+        f"{table.source}: no {side} of the log is in {table.name(key)!r}. It has ids such as "
+        f"{''.join(table.sample(key)[:1])!r}, and the log such as {str(known[0])!r}. "
+        f"Name the column of ids `{side}`."
+    )
+
+
+def _with_vectors(columns: dict[str, Attribute]) -> dict[str, Attribute]:
+    """Numbered columns of fractions, such as `e0`, `e1` and so on, are one vector."""
+    stems = {
+        name: re.sub(r"[\s_.-]*\d+$", "", name)
+        for name, column in columns.items()
+        if column.kind == "number" and name[-1].isdigit() and np.nan_to_num(column.values % 1).any()
+    }
+    for stem, width in Counter(stems.values()).items():
+        if width >= _VECTOR_WIDTH:
+            names = [name for name in stems if stems[name] == stem]
+            parts = [columns.pop(name).values.astype(np.float32) for name in names]
+            columns[f"{names[0]} to {names[-1]}"] = Attribute("vector", np.column_stack(parts))
+    return columns
+
+
+def _by_id(column: Attribute, codes: Array, size: int) -> Attribute:
+    """One value for each id. Over several rows, words are gathered, and the last number counts."""
+    rows = np.flatnonzero(codes >= 0)
+    if len(rows) == size or column.values.dtype != object:
+        if len(rows) > size and column.values.ndim == 1:  # the last that is there
+            rows = rows[np.argsort(~np.isnan(column.values[rows]), kind="stable")]
+        last = np.zeros(size, int)
+        last[codes[rows]] = rows
+        return replace(column, values=column.values[last])
+    gathered: list[dict[str, None]] = [{} for _ in range(size)]
+    for code, value in zip(codes[rows], column.values[rows], strict=True):
+        own = value if column.kind == "tags" else [value]
+        gathered[code].update(dict.fromkeys(filter(None, own)))
+    if column.kind == "text" or (column.kind == "category" and max(map(len, gathered)) <= 1):
+        return replace(column, values=np.array([" ".join(own) for own in gathered], object))
+    return Attribute("tags", np.fromiter(map(tuple, gathered), object))
+
+
+def _title(table: Table, columns: Mapping[str, Attribute]) -> str | None:
+    texts = [name for name, column in columns.items() if column.kind == "text"]
+    named = sorted((name for name in texts if role_of(name) == "title"), key=meaning)
+    return next(iter(named if table.names else texts), None)

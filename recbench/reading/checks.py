@@ -1,0 +1,127 @@
+"""What every source must pass, and what its values mean when they are taken together."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from recbench.arrays import Array
+from recbench.data.events import Events, Scale
+from recbench.data.filters import compact
+from recbench.data.ids import id_text
+from recbench.messages import UsageError, count
+
+E = TypeVar("E", bound=Events)
+_FULL = 0.9
+_UNRATED = (-1, -9, -99, -999)
+
+
+def outside_scale(values: Array, scale: Scale | None, min_rating: float | None = None) -> Array:
+    """Which values are off the scale, less those that `--min-rating` drops."""
+    if scale is None:
+        return np.zeros(len(values), bool)
+    outside = (values < np.float32(scale[0])) | (values > np.float32(scale[1]))
+    return np.asarray(
+        outside if min_rating is None else outside & (values >= np.float32(min_rating))
+    )
+
+
+def with_sound_ids(rows: E) -> E:
+    """For rows that the reader did not make: each code must have an id of its own."""
+    for side in ("user", "item"):
+        ids = getattr(rows, f"{side}_side").named
+        if ids.dtype.kind == "f" and not rows.spares:
+            if (ids % 1).any():
+                raise UsageError(f"{rows.name}: its {side} ids are floats, or missing.")
+            rows = rows.replace(**{f"{side}_ids": (ids := ids.astype(np.int64))})
+        seen: set[str] = set()
+        for text in map(id_text, ids.tolist()):
+            if text in seen:
+                raise UsageError(f"{rows.name}: two codes have the {side} id {text!r}.")
+            seen.add(text)
+    return rows
+
+
+def checked(rows: E, scale: Scale | None = None, min_rating: float | None = None) -> E:
+    """The rows, known to be finite and on their scale, which `scale` overrides."""
+    if not len(rows):
+        raise UsageError(f"{rows.name} has no rows.")
+    for what, column in (
+        ("rating", rows.values),
+        ("count", rows.quantities),
+        ("weight", rows.weights),
+    ):
+        if column is not None and not np.isfinite(column).all():
+            value = column[~np.isfinite(column)][0]
+            raise UsageError(f"{rows.name} has the {what} {value}, which is not a usable number.")
+    if rows.weights is not None and rows.weights.min() < 0:
+        raise UsageError(f"{rows.name} has the negative weight {rows.weights.min():g}.")
+    if rows.times is not None:
+        first, last = np.fmin.reduce(rows.times), np.fmax.reduce(rows.times)
+        if first < -6e10 or last > 2.5e11:
+            time = first if first < -6e10 else last
+            raise UsageError(f"{rows.name} has the time {time:g}, which is no date in seconds.")
+    if rows.quantities is not None:
+        rows = _without(rows, rows.quantities <= 0, "with a count of zero or less")
+    if rows.implicit:
+        return rows if (rows.values == 1).all() else _unrated(rows)
+    if scale := scale or rows.declared_scale:
+        if (outside := outside_scale(rows.values, scale, min_rating)).any():
+            raise UsageError(
+                f"{rows.name} has the rating {rows.values[outside.argmax()]:g}, which is outside "
+                f"the scale {scale[0]:g} to {scale[1]:g}."
+            )
+        rows = _without(rows, outside_scale(rows.values, scale), "below the scale")
+        return rows.replace(declared_scale=scale)
+    return rows
+
+
+def understood(rows: E, min_rating: float | None = None) -> E:
+    """Values that are no ratings taken for what they are. A declared scale settles the matter."""
+    if rows.implicit or rows.declared_scale or rows.declared_bar is not None:
+        return rows
+    low, high = rows.scale
+    if low in _UNRATED and high >= 4 and (rest := rows.values[rows.values > low].min()) >= 0:
+        if min_rating is None or min_rating <= low:
+            start = min(rest, 1)
+            raise UsageError(
+                f"{rows.name}: the rating {low:g} lies apart from the rest, {rest:g} to {high:g}, "
+                f"and may mean unrated. If so, pass --scale {start:g} {high:g} --min-rating "
+                f"{start:g}; if it is a rating, --scale {low:g} {high:g}."
+            )
+        return _without(rows, rows.values == low, "below the scale")
+    if low == 0 < high and _is_grid(rows):
+        why = "with a 0, which in a full grid means none (--scale keeps them)"
+        rows = _without(rows, rows.values == 0, why)
+        low, high = rows.scale
+    if low == high and min_rating is None and len(rows) > 1:
+        return _unrated(rows).noting(f"every rating is {low:g}, which says nothing")
+    return rows
+
+
+def as_training_is(test: E, train: Events) -> E:
+    """Where the training rows have no ratings, a test's 0 is no event and a constant is none."""
+    if not train.implicit or test.implicit:
+        return test
+    if test.scale == (0, 1) and np.isin(test.values, (0, 1)).all():
+        test = _without(test, test.values == 0, "with a 0")
+    return _unrated(test) if np.ptp(test.values) == 0 else test
+
+
+def _is_grid(rows: Events) -> bool:
+    """Nearly every pair has a row, and either most are 0 or the others are all 1."""
+    cells = rows.n_users * rows.n_items
+    if len(rows) < _FULL * cells or len(np.unique(rows.keys())) < _FULL * cells:
+        return False
+    return bool((rows.values == 0).mean() > 0.5 or np.isin(rows.values, (0, 1)).all())
+
+
+def _unrated(rows: E) -> E:
+    return rows.replace(values=np.ones_like(rows.values), implicit=True, declared_scale=None)
+
+
+def _without(rows: E, dropped: Array, why: str) -> E:
+    if not dropped.any():
+        return rows
+    if dropped.all():
+        raise UsageError(f"{rows.name} has only rows {why}.")
+    return compact(rows.take(~dropped)).noting(f"dropped {count(dropped.sum(), 'row')} {why}")

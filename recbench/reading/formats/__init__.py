@@ -1,0 +1,1 @@
+"""One module for each format, each of which gives a `Table`."""

@@ -1,0 +1,43 @@
+"""How large an input may be. Each is checked before the memory for it is spent."""
+
+from recbench.messages import UsageError
+
+MAX_BYTES = 4 << 30
+MAX_EXPANSION = 200
+"""Beyond 64 MiB, a packed file may grow this many times. Real ratings grow 3 to 10 times."""
+MAX_LINE = 1 << 20
+MAX_COLUMNS = 20_000
+MAX_CELLS = 1_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+
+
+def room(packed: int, share: float = 1) -> int:
+    """The bytes that a file of this size may unpack to."""
+    return min(MAX_BYTES, max(int(share * (64 << 20)), MAX_EXPANSION * packed))
+
+
+def check_size(source: str, unpacked: int, allowed: int) -> None:
+    if unpacked > allowed:
+        raise UsageError(
+            f"{source} unpacks past the limit of {MAX_BYTES >> 30} GiB, or of {MAX_EXPANSION} "
+            "times its size. For ratings too large for one machine, see `recbench spark`."
+        )
+
+
+def check_shape(source: str, rows: int, columns: int, cells: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS:
+        raise UsageError(f"{source} has {columns:,} columns, past the limit of {MAX_COLUMNS:,}.")
+    if rows * columns > cells:
+        raise UsageError(f"{source} has {rows * columns:,} cells, past the limit of {cells:,}.")
+
+
+def check_lines(source: str, data: bytes) -> None:
+    """Look for the last line end within reach, and go on from there."""
+    start = 0
+    while (reach := start + MAX_LINE + 1) <= len(data):
+        end = data.rfind(b"\n", start, reach)
+        end = end if end >= 0 else data.rfind(b"\r", start, reach)
+        if end < 0:
+            line = data.count(b"\n", 0, start) + 1
+            raise UsageError(f"{source}, line {line}: it is past the limit of 1 MiB for a line.")
+        start = end + 1
