@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
@@ -21,6 +22,11 @@ OUR_RATING_MODELS = [
     if cls.output == "rating"
     and cls.__module__.startswith("recbench_plugins")
     and "surprise" not in name
+]
+MODELS = [
+    name
+    for name, (cls,) in REGISTRY.offers["model"].items()
+    if cls.__module__.startswith("recbench_plugins") and not cls.unavailable()
 ]
 seeds = st.integers(0, 10_000)
 
@@ -79,6 +85,18 @@ def random_ratings(seed, users=12, items=10, density=0.5):
     matrix = source.integers(1, 6, (users, items)) * (source.random((users, items)) < density)
     matrix[0, :2] = 1, 5
     return ratings_of(matrix, times=source.integers(0, 50, np.count_nonzero(matrix)))
+
+
+def shop(seed=0, users=40, items=30, events=900):
+    """A log over 100 days, with repeats, tastes, and users and items that arrive late."""
+    source = rng(seed)
+    days = np.sort(source.uniform(0, 100, events))
+    user, item = ((source.random(events) * n * (0.5 + days / 200)).astype(int) for n in (users, items))
+    item = np.where(source.random(events) < 0.5, (3 * user + item % 4) % (items // 2), item)
+    columns = {"user": [f"u{u}" for u in user], "item": [f"i{i}" for i in item]}
+    stars = (3.4 + item % 3 - user % 2 + source.normal(size=events)).round().clip(1, 5)
+    times = 1_700_006_400 + (days * recbench.DAY).round()
+    return pd.DataFrame({**columns, "rating": stars, "time": times}).sample(frac=1, random_state=seed)
 
 
 def all_pairs(ratings):

@@ -3,6 +3,7 @@ import io
 import json
 import re
 import shutil
+from xml.etree import ElementTree
 from dataclasses import replace
 
 import pytest
@@ -10,7 +11,8 @@ from markdown_it import MarkdownIt
 
 import recbench
 from recbench.reports.formats import render
-from support import compare
+from recbench.reports.html import charts_of
+from support import compare, shop
 
 HOSTILE = "=<img src=x onerror=alert(1)>|[bold]*a*_b_\\input{c}&%\x1b[2J"
 
@@ -61,7 +63,7 @@ def test_a_spreadsheet_gets_no_formula_and_full_precision(board):
 
 def test_json_has_the_promised_fields(board):
     content = json.loads(board.render("json"))
-    assert (content["format"], content["dataset"]["ratings"]) == (1, 12_000)
+    assert (content["format"], content["dataset"]["ratings"]) == (2, 12_000)
     assert content["rows"][0]["resolved"] == "bias(damping=none, epochs=10)"
     assert [row["status"] for row in content["rows"]] == ["ok"] * 4 + ["skipped"]
 
@@ -99,9 +101,51 @@ def test_the_page_works_in_a_browser_with_no_network(board, tmp_path, width):
         assert names.nth(2).text_content() == HOSTILE
         page.get_by_role("columnheader", name="rmse").dblclick()
         assert names.all_text_contents()[::4] == ["mean", "ease"]
-        assert page.locator("svg").count() == 3
+        assert page.locator("svg").count() == 4
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert len(events) == 1  # the page itself
+
+
+def test_several_datasets_give_one_table_and_only_like_questions_get_ranks(planted, frame):
+    boards = compare([planted, frame], ["bias", "mean"], tune=2)
+    text = boards.render("latex", labels={"bias": "Ours"})
+    low, high = boards[1].rows[0].intervals["rmse"]
+    assert f"$\\pm${(high - low) / 2:.4f}$\\dagger$" in text
+    assert ("\nOurs & " in text, "mean rank" in text, "DataFrame mae" in text) == (True,) * 3
+    assert boards.to_frame()["DataFrame rmse"][0] == boards[1].rows[0].metrics["rmse"]
+    mixed = [boards[1], compare(frame, ["bias", "mean"], split="temporal")]
+    assert [row["mean_rank"] for row in json.loads(render(mixed, "json"))["ranks"]] == [None, None]
+    assert "DataFrame temporal: rating task, temporal" in render(mixed, "markdown")
+
+
+def test_times_can_be_left_out_and_a_piped_table_does_not_wrap(board):
+    assert "fit s" in board.render("latex")
+    assert "fit s" not in board.render("latex", times=False)
+    assert "seconds" not in board.render("csv", times=False)
+    lines = board.render(width=None).splitlines()
+    assert sum("95% interval" in line and "predict s" in line for line in lines) == 1
+
+
+def test_every_chart_is_a_file_of_svg():
+    board = compare(shop(), ["popular", "trending"], task="top-n", tune=2)
+    assert charts_of(board) == list(recbench.reports.CHARTS)
+    for name in charts_of(board):
+        drawing = ElementTree.fromstring(board.render("svg", chart=name))
+        assert drawing.findall(".//{*}circle")
+
+
+def test_one_user_does_not_set_a_charts_scale(board):
+    figure = type(board.rows[0].by_fold[0])
+    activity = {"1–4": figure(900.0, None, 1), "5–19": figure(1.0, (0.9, 1.1), 50)}
+    chart = replace(board, rows=[replace(board.rows[0], activity=activity)]).render("svg", chart="activity")
+    ticks = [float(tick) for tick in re.findall(r'"end"[^>]*>([\d.]+)<', chart)]
+    assert ("n=1<" in chart, max(ticks) < 2) == (True, True)
+
+
+def test_a_deeply_nested_result_gets_one_line(tmp_path):
+    (tmp_path / "results.json").write_text("[" * 200_000)
+    with pytest.raises(recbench.UsageError, match="nested too deeply"):
+        recbench.Leaderboard.read(tmp_path)
 
 
 def test_a_damaged_result_is_refused(tmp_path):

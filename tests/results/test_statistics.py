@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import recbench
-from recbench.results.statistics import Bootstrap, holm
+from recbench.results.statistics import Bootstrap, Jackknife, holm, resampling
 from support import build, compare, rng
 
 RMSE = build(recbench.Metric, "rmse")
@@ -20,7 +20,7 @@ def test_with_fifteen_equal_models_intervals_cover_and_false_positives_are_rare(
     source, covered, misled = rng(), [], []
     for _ in range(1500):
         models = sorted(equal_models(source, 100), key=lambda s: RMSE.reduce(s.sum(axis=0)))
-        bootstrap = Bootstrap(np.ones(100, bool), source)
+        bootstrap = Bootstrap([np.arange(100)], source)
         replicates = np.array([bootstrap.replicates(RMSE, [model]) for model in models])
         low, high = bootstrap.interval(replicates[source.integers(15)])
         covered.append(low <= 1 <= high)
@@ -34,7 +34,7 @@ def test_with_fifteen_equal_models_intervals_cover_and_false_positives_are_rare(
 def test_for_a_mean_over_users_it_agrees_with_students_t(users):
     first, noise = rng().normal(size=(2, users))
     second = first + noise - noise.mean() + 2 / np.sqrt(users)
-    mean, bootstrap = build(recbench.Metric, "mae"), Bootstrap(np.ones(users, bool), rng())
+    mean, bootstrap = build(recbench.Metric, "mae"), Bootstrap([np.arange(users)], rng())
     draws = np.array(
         [
             bootstrap.replicates(mean, [np.column_stack([x, np.ones(users)])])
@@ -45,6 +45,58 @@ def test_for_a_mean_over_users_it_agrees_with_students_t(users):
     assert bootstrap.interval(draws[0]) == pytest.approx(expected, abs=0.3 / np.sqrt(users))
     [p_value] = bootstrap.p_values(np.array([first.mean(), second.mean()]), draws)
     assert p_value == pytest.approx(stats.ttest_rel(first, second).pvalue, rel=0.4)
+
+
+MEAN = build(recbench.Metric, "mae")
+
+
+def covers(folds, source):
+    """Whether the interval holds 0, for each fold's units × users and the units' values."""
+    members, values = zip(*folds, strict=True)
+    method = resampling(members, source)
+    statistics = [np.column_stack([own, np.ones(len(own))]) for own in values]
+    low, high = method.interval(method.replicates(MEAN, statistics))
+    return low <= 0 <= high
+
+
+@pytest.mark.parametrize(("repeats", "noise", "regrouped"), [(10, 1, True), (3, 3, True), (5, 1, False)])
+def test_intervals_cover_for_groups_whether_or_not_each_fold_forms_its_own(repeats, noise, regrouped):
+    source, covered, users = rng(), [], 300
+    for _ in range(700):
+        tastes, folds, order = source.normal(size=users), [], source.permutation(users)
+        for _ in range(repeats):
+            order = source.permutation(users) if regrouped else order
+            groups = sparse.csr_array((np.ones(users), order, np.arange(0, users + 1, 3)))
+            folds.append((groups, groups @ (tastes + source.normal(0, noise, users)) / 3))
+        covered.append(covers(folds, source))
+    assert 0.93 <= np.mean(covered) <= 0.97
+
+
+def test_intervals_cover_for_windows_that_share_some_of_their_users():
+    source, covered, everyone = rng(), [], sparse.eye_array(150, format="csr")
+    for _ in range(700):
+        tastes, activity = source.normal(size=150), source.beta(2, 2, 150)
+        tested = [np.flatnonzero(source.random(150) < activity) for _ in range(3)]
+        folds = [(everyone[own], tastes[own] + source.normal(size=len(own))) for own in tested]
+        covered.append(covers(folds, source))
+    assert 0.93 <= np.mean(covered) <= 0.97
+
+
+def test_repeats_of_regrouping_do_not_shrink_the_interval_as_new_users_would(planted):
+    def width(repeats):
+        options = {"groups": "similar(size=3)", "aggregators": "average", "metrics": "mae"}
+        [row] = compare(planted, "mean", task="group", split=f"holdout(repeats={repeats})", **options).rows
+        return np.ptp(row.intervals["mae"])
+
+    assert width(10) > 0.55 * width(1)
+
+
+def test_a_slice_of_users_has_students_interval():
+    values = rng().normal(size=40)
+    statistics = np.column_stack([values, np.ones(40)]) * (np.arange(40) < 25)[:, None]
+    figure = Jackknife([sparse.eye_array(40, format="csr")]).figure(MEAN, [statistics])
+    assert (figure.value, figure.count) == (pytest.approx(values[:25].mean()), 25)
+    assert figure.interval == pytest.approx(stats.ttest_1samp(values[:25], 0).confidence_interval())
 
 
 def test_holm_on_a_worked_example():

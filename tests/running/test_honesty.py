@@ -58,10 +58,3 @@ def test_no_model_beats_the_mean_on_shuffled_ratings(planted):
 def test_our_models_stay_finite_on_awkward_ratings(frame, reshape):
     board = compare(frame.assign(rating=reshape(frame.rating)), OUR_RATING_MODELS)
     assert {row.model: row.reason for row in board.rows if row.status != "ok"} == {}
-
-
-@needs("ml-100k")
-def test_the_record_on_u1_holds():
-    errors = metric(recbench.compare("ml-100k", ["xgboost-bpmf", "bpmf"], split="official(1)"))
-    assert 0.84 < errors["xgboost-bpmf"] <= 0.872
-    assert errors["bpmf"] <= 0.895

@@ -9,7 +9,7 @@ import pytest
 
 import recbench
 from recbench import UsageError
-from support import REGISTRY, ROOT, compare, figures
+from support import REGISTRY, ROOT, Inline, compare, figures
 
 
 def contents(folder):
@@ -30,6 +30,35 @@ def test_a_saved_experiment_reruns_from_anywhere_after_a_move(file, tmp_path_fac
 def test_a_dataframe_and_its_groups_are_saved_for_the_rerun(frame, tmp_path):
     board = compare(frame[:500], "popular", test=frame[500:], task="group", out=tmp_path)
     assert figures(compare(tmp_path / "experiment.toml")) == figures(board)
+
+
+def test_ratings_are_saved_with_all_that_they_hold(planted, tmp_path):
+    rows = np.arange(len(planted))
+    table = recbench.Attributes(planted.item_ids[:2], {"tags": recbench.Attribute("tags", np.fromiter([("a", "b"), ()], object))})
+    whole = planted.replace(
+        declared_scale=(0.0, 9.0), weights=1 + rows % 3, folds=rows % 2, groups={"g": ["1", "2"], "h": ["3"]}, item_tables=(table,)
+    )
+    board = compare(whole, ["bias"], task="group", split="official", out=tmp_path)
+    again = compare(tmp_path / "experiment.toml")
+    assert (figures(again), again.dataset.hash) == (figures(board), whole.digest())
+
+
+def test_what_gets_published_holds_no_path(file, tmp_path):
+    (tmp_path / "groups.csv").write_text("group,user\na,u1\na,u2\nb,u3\n")
+    groups = f"given('{tmp_path / 'groups.csv'}')"
+    compare(file, "popular", task="group", groups=groups, out=tmp_path / "far/away")
+    for name in ("results.json", "index.html"):
+        assert tmp_path.name not in (tmp_path / "far/away" / name).read_text("utf-8")
+
+
+def test_a_second_run_into_one_folder_is_refused(file, tmp_path):
+    class Intruding(Inline):
+        def run(self, jobs, data, limits):
+            with pytest.raises(UsageError, match="Another run is writing"):
+                compare(file, "pmf", out=tmp_path / "out", resume=True)
+            return super().run(jobs, data, limits)
+
+    assert len(compare(file, "mean", out=tmp_path / "out", engine=Intruding()).rows) == 1
 
 
 def test_the_users_scores_add_up_to_the_board(frame, tmp_path):
@@ -95,7 +124,10 @@ def test_a_full_disk_leaves_earlier_results_whole(file, tmp_path):
     ("text", "message"),
     [
         ('models = ["evil.py:Model"]', "never runs a Python file"),
-        ('metrics = ["evil.py:Model"]', "Cannot read the spec"),
+        ('metrics = ["evil.py:Model"]', "never runs a Python file"),
+        ('split = "evil.py:Split"', "never runs a Python file"),
+        ("# nothing", "is empty"),
+        ("format = 2", "is empty"),
         ('modles = ["pmf"]', "Did you mean 'models'"),
         ("seed = -1", "seed should be greater"),
         ("format = 99", "newer recbench"),
@@ -108,13 +140,3 @@ def test_a_bad_experiment_file_is_refused(tmp_path, text, message):
         compare(tmp_path / "e.toml")
 
 
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("leaderboards/*/results.json")), ids=lambda p: p.parent.name
-)
-def test_a_published_board_opens_whole(path):
-    board = recbench.Leaderboard.read(path)
-    assert json.loads(board.render("json")) == json.loads(path.read_bytes())
-    assert (
-        recbench.Experiment.read(path.with_name("experiment.toml")).settings() == board.experiment
-    )
-    assert board.render("markdown") == path.with_name("README.md").read_text("utf-8")

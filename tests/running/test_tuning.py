@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import recbench
-from recbench.running.tuning import search_space, tune
+from recbench.running.tuning import search, search_space
 from support import REGISTRY, build, compare, metric, rng
 
 
@@ -47,8 +47,40 @@ def test_what_the_user_typed_is_left_alone():
 
 
 def test_a_trial_that_fails_merely_loses():
-    winner = tune(Constant(), lambda model: 1 / (model.level > 3) * model.level, 12, rng())
-    assert winner.level > 3
+    found = search(Constant(), lambda m: (1 / (m.level > 3) * m.level, False), 12, rng())
+    assert found.winner.level == min(t.value for t in found.trials if t.value) > 3
+    assert (len(found.trials), found.trials[0].value, found.failure) == (12, None, None)
+
+
+class Picky(Constant):
+    def fit(self, train, rng):
+        if 300 < len(train) < 450:
+            raise ValueError("too few")
+
+
+def test_a_row_is_not_called_tuned_when_every_trial_raised(frame):
+    board = compare(frame, Picky, tune=3)
+    assert (board.rows[0].status, board.rows[0].tuned) == ("ok", False)
+    assert "(tuned)" not in str(board)
+    assert "every trial failed (ValueError: too few)" in board.render("markdown")
+
+
+def test_the_trials_are_kept_and_drawn(frame, tmp_path):
+    [row] = compare(frame, Constant, tune=4, split="kfold(2)", out=tmp_path).rows
+    assert [min(fold, key=lambda trial: trial.value).spec for fold in row.trials] == row.tuned_specs
+    assert (tmp_path / "charts/trials.svg").read_text().count("<circle") == 4
+
+
+def test_a_tuned_spec_of_a_files_model_can_be_pasted_back(frame, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import recbench\n"
+        "class Flat(recbench.Model):\n"
+        "    level: float = recbench.param(1.0, search=(1, 5))\n"
+        "    def fit(self, train, rng): pass\n"
+        "    def predict(self, pairs): return 0 * pairs.users + self.level\n"
+    )
+    [row] = compare(frame, f"{tmp_path}/mine.py:Flat", tune=5).rows
+    assert compare(frame, row.tuned_specs).rows[0].metrics == row.metrics
 
 
 @pytest.mark.parametrize("name", REGISTRY.offers["model"])

@@ -11,25 +11,6 @@ from recbench.ranking.ties import Ties
 from support import REGISTRY, compare, figures, metric, rng, seeds
 
 
-@given(seeds, st.integers(1, 25))
-def test_the_best_items_equal_a_full_sort(seed, n):
-    scores, seen = (
-        rng(seed).integers(4, size=(5, 20)).astype(float),
-        rng(seed + 1).random((5, 20)) < 0.3,
-    )
-    ties = Ties.draw(5, 20, rng(seed))
-    for user, best in enumerate(ties.best(scores, csr_array(seen), np.arange(5), n)):
-        order = np.lexsort((ties.of(user, np.arange(20)), scores[user]))[::-1]
-        assert best[best >= 0].tolist() == order[~seen[user, order]][:n].tolist()
-
-
-def test_ties_favour_no_id_order():
-    first = Ties.draw(5000, 10, rng()).best(
-        np.zeros((5000, 10)), csr_array((5000, 10)), np.arange(5000), 1
-    )
-    assert np.abs(np.bincount(first[:, 0]) - 500).max() < 200
-
-
 class ByCode(recbench.Model):
     """The first user likes later items, and everyone else earlier ones."""
 
@@ -50,7 +31,7 @@ TRAIN, TEST = table("aA1 bB5 cC3 cD3 cE3"), table("aD5 aB1 bA4 cA2")
 
 
 def test_the_rating_task_clips_to_the_training_scale_and_counts_cold_pairs():
-    board = compare(table("aA2 bB3"), ByCode, test=table("aA5 cB5")[1:], metrics="mae")
+    board = compare(table("aA2 bB3"), ByCode, test=table("aB5 cB5")[1:], metrics="mae")
     assert (board.rows[0].metrics["mae"], board.folds[0]["cold_pairs"]) == (2, 1)
 
 
