@@ -91,12 +91,16 @@ def shop(seed=0, users=40, items=30, events=900):
     """A log over 100 days, with repeats, tastes, and users and items that arrive late."""
     source = rng(seed)
     days = np.sort(source.uniform(0, 100, events))
-    user, item = ((source.random(events) * n * (0.5 + days / 200)).astype(int) for n in (users, items))
+    user, item = (
+        (source.random(events) * n * (0.5 + days / 200)).astype(int) for n in (users, items)
+    )
     item = np.where(source.random(events) < 0.5, (3 * user + item % 4) % (items // 2), item)
     columns = {"user": [f"u{u}" for u in user], "item": [f"i{i}" for i in item]}
     stars = (3.4 + item % 3 - user % 2 + source.normal(size=events)).round().clip(1, 5)
     times = 1_700_006_400 + (days * recbench.DAY).round()
-    return pd.DataFrame({**columns, "rating": stars, "time": times}).sample(frac=1, random_state=seed)
+    return pd.DataFrame({**columns, "rating": stars, "time": times}).sample(
+        frac=1, random_state=seed
+    )
 
 
 def all_pairs(ratings):

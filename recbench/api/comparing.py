@@ -128,17 +128,19 @@ def _start(
         data = folder / EXPERIMENT
     is_file = isinstance(data, str | os.PathLike) and str(data).lower().endswith(".toml")
     source = Path(data).expanduser() if is_file else None
-    if source:
-        experiment = Experiment.read(source)
-        experiment.refuse_local_files(
-            source,
-            but={name for name, value in settings.items() if value is not None and value != ()},
-        )
-    else:
-        experiment = data if isinstance(data, Experiment) else Experiment().changed(data=data)
-    experiment = experiment.changed(**settings)
+    experiment = Experiment.read(source) if source else data
+    if not isinstance(experiment, Experiment):
+        experiment = Experiment().changed(data=data)
     store = Store(folder, resume=resume, source=source) if folder else None
-    if store and (earlier := store.earlier()) and earlier.keeps_answers:
+    earlier = store.earlier() if store else None
+    if source:
+        # The folder knows which class each of its rows is, where a label may be misread.
+        known = [row.model for row in earlier.rows] if earlier else []
+        experiment = replace(experiment, models=tuple(m for m in experiment.models if m not in known))
+        own = {name for name, value in settings.items() if value is not None and value != ()}
+        experiment.refuse_local_files(source, but=own)
+    experiment = experiment.changed(**settings)
+    if earlier and earlier.keeps_answers:
         experiment = experiment.with_metrics(earlier.metrics)
     return experiment, store
 

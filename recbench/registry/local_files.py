@@ -43,7 +43,8 @@ def _run(path: Path) -> dict[str, Any]:
     module = sys.modules[source.name] = importlib.util.module_from_spec(source)
     sys.path.append(str(path.resolve().parent))  # like a script, it may import its neighbours
     try:
-        source.loader.exec_module(module)
+        # Not through the loader, whose cache misses an edit made within the same second.
+        exec(compile(path.read_bytes(), module.__file__ or path, "exec"), vars(module))
     except Exception as error:
         raise UsageError(f"{path} failed to load: {explain(error)}") from error
     cloudpickle.register_pickle_by_value(module)  # no worker could import it by name

@@ -1,11 +1,11 @@
 """Knowing a component by all that its results depend on: its code, and its parameters' content."""
 
+import ast
 import hashlib
 import io
 import pickle
 import sys
 import uuid
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -102,11 +102,26 @@ class _Content(pickle.Pickler):
         is_plugin = top.startswith("recbench") or top in _plugin_packages()
         if top in sys.stdlib_module_names or ("site-packages" in root.parts and not is_plugin):
             return top, _distribution(top)
+        if root.stem != "__init__":
+            return text_of(root)
         if (top, "text") not in self.known:
-            files = sorted(root.parent.rglob("*.py")) if root.stem == "__init__" else [root]
-            self.known[top, "text"] = self.digest(files)
-        used = [] if root.stem == "__init__" else _imported(vars(module).values())
-        return self.known[top, "text"], _distribution(top) if is_plugin else None, used
+            self.known[top, "text"] = self.digest(sorted(root.parent.rglob("*.py")))
+        return self.known[top, "text"], _distribution(top) if is_plugin else None
+
+
+def text_of(file: Path) -> str:
+    """The fingerprint of a file, of the neighbours that it imports, and of its libraries' versions.
+
+    It does not run the file.
+    """
+    files, versions = [file], []
+    for own in files:
+        for name in _imported(own):
+            near = [file.with_name(f"{name}.py"), *sorted(file.with_name(name).rglob("*.py"))]
+            near = [path for path in near if path.is_file()]
+            files += [path for path in near if path not in files]
+            versions += [] if near else [_distribution(name)]
+    return fingerprint(files, versions)
 
 
 @cache
@@ -119,10 +134,12 @@ def _names(code: CodeType) -> list[str]:
     return sorted({*code.co_names, *inner})
 
 
-def _imported(values: Iterable[Any]) -> list[ModuleType]:
-    names = {
-        value.__name__ if isinstance(value, ModuleType) else value.__module__
-        for value in values
-        if isinstance(value, type | FunctionType | ModuleType)
-    }
-    return [sys.modules[name] for name in sorted(names & sys.modules.keys())]
+def _imported(file: Path) -> list[str]:
+    names: set[str] = set()
+    with suppress(OSError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                names.add(node.module)
+    return sorted({name.partition(".")[0] for name in names})

@@ -1,13 +1,15 @@
 """Which models a run has: those named, those of the folder that it resumes, or the defaults."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import median
 
 from recbench.contracts.model import Model
 from recbench.messages import UsageError, notice
 from recbench.registry.registry import Registry
-from recbench.running.identity import fingerprint, origin, package_of
+from recbench.running.identity import fingerprint, origin, package_of, text_of
+from recbench.registry.local_files import LOCAL_SPEC
 from recbench.running.plan import Plan, labelled
 from recbench.running.store import Identity, Manifest
 
@@ -41,8 +43,17 @@ def roster(
     for label, model in models.items():
         resolved = str(model.spec(full=True))
         identity = Identity(label, resolved, *package_of(model), origin(model), fingerprint(model))
-        entrants[label] = Entrant(identity, model, _cost(model, plan))
+        entrants[label] = Entrant(replace(identity, text=_text(label)), model, _cost(model, plan))
+    for label, entrant in entrants.items():
+        if not entrant.model and _text(label) not in (None, entrant.identity.text):
+            raise UsageError(f"Cannot resume: the file of {label} has changed. Name it with -m.")
     return entrants
+
+
+def _text(label: str) -> str | None:
+    match = LOCAL_SPEC.fullmatch(label)
+    file = Path(match["path"]).expanduser() if match else None
+    return text_of(file) if file and file.is_file() else None
 
 
 def _defaults(plan: Plan, registry: Registry, all_models: bool) -> dict[str, Model]:

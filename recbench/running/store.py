@@ -27,6 +27,8 @@ class Identity:
     version: str | None = None
     origin: str | None = None
     fingerprint: str | None = None
+    text: str | None = None
+    """That of its file, if it is `FILE.py:Class`."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,9 @@ class Mixin:
 
 
 def test_a_fit_from_a_mixin_is_prepared_too():
-    cls = type("Mixed", (Mixin, recbench.Model), {"output": "score", "predict": OnlyPredict.predict})
+    cls = type(
+        "Mixed", (Mixin, recbench.Model), {"output": "score", "predict": OnlyPredict.predict}
+    )
     model = cls().fitted(random_ratings(0), rng())
     assert (set(model.seen_), model.scores(np.array([0])).shape) == ({1}, (1, 10))
 

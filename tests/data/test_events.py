@@ -8,7 +8,9 @@ from support import rng, seeds, shop
 
 
 def log_of(seed):
-    return shop(seed, events=200).assign(quantity=rng(seed).integers(1, 9, 200)).reset_index(drop=True)
+    return (
+        shop(seed, events=200).assign(quantity=rng(seed).integers(1, 9, 200)).reset_index(drop=True)
+    )
 
 
 @given(seeds)
@@ -19,7 +21,10 @@ def test_a_pair_has_its_latest_rating_and_the_sum_of_its_counts(seed):
     ours = ratings.to_frame().set_index(["user", "item"]).sort_index()
     assert ours.rating.tolist() == by_pair.rating.last().tolist()
     assert ours["count"].tolist() == by_pair.quantity.sum().tolist()
-    assert ratings.events.to_frame().item.tolist() == log.sort_values("time", kind="stable").item.tolist()
+    assert (
+        ratings.events.to_frame().item.tolist()
+        == log.sort_values("time", kind="stable").item.tolist()
+    )
 
 
 @given(seeds)
@@ -27,7 +32,10 @@ def test_a_pairs_events_go_with_it(seed):
     ratings = recbench.load(log := log_of(seed))
     some = ratings.take(rng(seed).permutation(len(ratings))[:50])
     expected = log.merge(some.to_frame()[["user", "item"]])
-    assert some.as_log().to_frame().values.tolist() == expected[["user", "item", "rating", "quantity", "time"]].values.tolist()
+    assert (
+        some.as_log().to_frame().values.tolist()
+        == expected[["user", "item", "rating", "quantity", "time"]].values.tolist()
+    )
 
 
 def test_a_later_zero_does_not_undo_a_click():
@@ -35,7 +43,9 @@ def test_a_later_zero_does_not_undo_a_click():
     assert recbench.load(log).liked.tolist() == [True, False, True]
 
 
-@pytest.mark.parametrize(("values", "liked"), [([1, 2, 3, 5], 2), ([4, 4, 5, 5], 4), ([-1, 1, 1, 1], 3)])
+@pytest.mark.parametrize(
+    ("values", "liked"), [([1, 2, 3, 5], 2), ([4, 4, 5, 5], 4), ([-1, 1, 1, 1], 3)]
+)
 def test_a_dislike_lies_below_the_middle_of_the_scale(values, liked):
     assert recbench.Ratings([0] * 4, range(4), values, ["a"], [*"wxyz"]).liked.sum() == liked
 

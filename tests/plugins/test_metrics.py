@@ -3,7 +3,6 @@ import pytest
 import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
 
 import recbench
 from recbench.tasks.marking import measure

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recbench
-from support import build, compare, shop, random_ratings, rng, seeds
+from support import build, compare, random_ratings, rng, seeds, shop
 
 
 def folds(spec, ratings):
@@ -68,7 +68,8 @@ def test_a_cut_prints_its_dates_and_an_empty_window_is_counted():
 
 
 @pytest.mark.parametrize(
-    ("days", "events", "span"), [(365, 400_000, "28d"), (30, 50_000, "3d"), (1, 50_000, "1h"), (3650, 30_000, "182d")]
+    ("days", "events", "span"),
+    [(365, 400_000, "28d"), (30, 50_000, "3d"), (1, 50_000, "1h"), (3650, 30_000, "182d")],
 )
 def test_the_span_follows_the_data(days, events, span):
     assert recbench.calendar.usual_span(np.linspace(0, days * recbench.DAY, events)) == span
@@ -78,7 +79,11 @@ def test_the_span_follows_the_data(days, events, span):
 def test_a_day_that_holds_most_rows_is_named(split):
     log = shop()
     with pytest.raises(recbench.UsageError, match=r"2024-02-22 holds 9\d%"):
-        compare(log.assign(time=np.where(np.arange(900) < 50, log.time, 1_708_560_000)), "mean", split=split)
+        compare(
+            log.assign(time=np.where(np.arange(900) < 50, log.time, 1_708_560_000)),
+            "mean",
+            split=split,
+        )
 
 
 def test_without_times_the_files_order_is_the_order():
@@ -91,17 +96,23 @@ def test_without_times_the_files_order_is_the_order():
 def test_ties_break_at_random_unless_the_file_is_asked_for_and_are_counted():
     tied = shop().drop_duplicates(["user", "item"]).assign(time=1e9)
     log = recbench.load(tied)
-    [(_, by_file)], [(_, by_chance)] = (folds(f"leave-last(ties={t})", log) for t in ("file", "random"))
+    [(_, by_file)], [(_, by_chance)] = (
+        folds(f"leave-last(ties={t})", log) for t in ("file", "random")
+    )
     assert (by_file == folds("leave-last", log.replace(times=None))[0][1]).all()
     assert (by_file & by_chance).sum() < by_file.sum() / 3
-    assert f"{by_file.sum()} test rows tied in time" in str(compare(tied, "mean", split="leave-last"))
+    assert f"{by_file.sum()} test rows tied in time" in str(
+        compare(tied, "mean", split="leave-last")
+    )
 
 
 def test_cold_items_are_whole_and_ranked_among_themselves(planted):
     [split] = folds("cold-items(0.1)", planted)
     assert set(planted.items[split.test]) == set(split.candidates)
     assert not set(planted.items[split.train]) & set(split.candidates)
-    [row] = compare(planted, "popular", task="top-n", split="cold-items(0.1)", metrics="recall@15").rows
+    [row] = compare(
+        planted, "popular", task="top-n", split="cold-items(0.1)", metrics="recall@15"
+    ).rows
     assert row.metrics["recall@15"] == row.slices["new items"].value == 1
 
 

@@ -31,7 +31,9 @@ def test_sparse_scores_rank_as_dense_ones_and_then_the_filler_follows(seed, n):
     scores, seen, standing, ties = case(seed)
     filler, barred = rng(seed).permutation(20), csr_array(seen)
     dense = ties.best(scores, barred, USERS, 20, standing)
-    for user, best in enumerate(ties.best_sparse(csr_array(scores), barred, USERS, n, standing, filler)):
+    for user, best in enumerate(
+        ties.best_sparse(csr_array(scores), barred, USERS, n, standing, filler)
+    ):
         top = [i for i in dense[user] if i >= 0 and scores[user, i] and standing[i] == OPEN]
         rest = [i for i in filler if i in dense[user] and i not in top]
         assert best[best >= 0].tolist() == (top + rest)[:n]

@@ -3,8 +3,8 @@ import io
 import json
 import re
 import shutil
-from xml.etree import ElementTree
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
@@ -137,7 +137,9 @@ def test_every_chart_is_a_file_of_svg():
 def test_one_user_does_not_set_a_charts_scale(board):
     figure = type(board.rows[0].by_fold[0])
     activity = {"1–4": figure(900.0, None, 1), "5–19": figure(1.0, (0.9, 1.1), 50)}
-    chart = replace(board, rows=[replace(board.rows[0], activity=activity)]).render("svg", chart="activity")
+    chart = replace(board, rows=[replace(board.rows[0], activity=activity)]).render(
+        "svg", chart="activity"
+    )
     ticks = [float(tick) for tick in re.findall(r'"end"[^>]*>([\d.]+)<', chart)]
     assert ("n=1<" in chart, max(ticks) < 2) == (True, True)
 

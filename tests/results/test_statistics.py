@@ -59,8 +59,12 @@ def covers(folds, source):
     return low <= 0 <= high
 
 
-@pytest.mark.parametrize(("repeats", "noise", "regrouped"), [(10, 1, True), (3, 3, True), (5, 1, False)])
-def test_intervals_cover_for_groups_whether_or_not_each_fold_forms_its_own(repeats, noise, regrouped):
+@pytest.mark.parametrize(
+    ("repeats", "noise", "regrouped"), [(10, 1, True), (3, 3, True), (5, 1, False)]
+)
+def test_intervals_cover_for_groups_whether_or_not_each_fold_forms_its_own(
+    repeats, noise, regrouped
+):
     source, covered, users = rng(), [], 300
     for _ in range(700):
         tastes, folds, order = source.normal(size=users), [], source.permutation(users)
@@ -85,7 +89,9 @@ def test_intervals_cover_for_windows_that_share_some_of_their_users():
 def test_repeats_of_regrouping_do_not_shrink_the_interval_as_new_users_would(planted):
     def width(repeats):
         options = {"groups": "similar(size=3)", "aggregators": "average", "metrics": "mae"}
-        [row] = compare(planted, "mean", task="group", split=f"holdout(repeats={repeats})", **options).rows
+        [row] = compare(
+            planted, "mean", task="group", split=f"holdout(repeats={repeats})", **options
+        ).rows
         return np.ptp(row.intervals["mae"])
 
     assert width(10) > 0.55 * width(1)

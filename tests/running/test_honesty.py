@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import recbench
-from support import OUR_RATING_MODELS, compare, figures, metric, needs, random_ratings, rng, seeds
+from support import OUR_RATING_MODELS, compare, figures, metric, random_ratings, rng, seeds
 
 
 class Spy(recbench.Metric):

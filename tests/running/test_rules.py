@@ -24,12 +24,17 @@ SPLITS = {
     "official": "official",
     "cold-items": "cold-items",
 }
-ITEMS = pd.DataFrame({"item": [f"i{n}" for n in range(32)], "shelf": [f"s{n % 3}" for n in range(32)]})
+ITEMS = pd.DataFrame(
+    {"item": [f"i{n}" for n in range(32)], "shelf": [f"s{n % 3}" for n in range(32)]}
+)
 
 
 def sides(ratings, split):
     """Each fold's events as two frames, in the order of the source."""
-    rows, log = rows_for(splitter := build(recbench.Splitter, split), ratings), ratings.as_log().to_frame()
+    rows, log = (
+        rows_for(splitter := build(recbench.Splitter, split), ratings),
+        ratings.as_log().to_frame(),
+    )
     for fold in splits(rows, splitter, generator(0, "split")):
         masks = [mask if splitter.cuts_log() else mask[ratings.log.rows] for mask in fold]
         yield log[masks[0]], log[masks[1]]
@@ -53,8 +58,12 @@ def served_ndcg(train, test, model, seen, split):
     hits = hits if seen == "allow" else unseen(hits, train)
     options = {"task": "top-n", "split": split, "seen": seen, "scale": (1, 5), "items": ITEMS}
     rules = {"only": test.item.unique().tolist()} if split == "cold-items" else {}
-    lists = recbench.fit(train, model, threads=1, **options).recommend(hits.user.unique(), unknown="fallback", **rules)
-    return np.mean([ndcg(lists.item[lists.user == user], own.item) for user, own in hits.groupby("user")])
+    lists = recbench.fit(train, model, threads=1, **options).recommend(
+        hits.user.unique(), unknown="fallback", **rules
+    )
+    return np.mean(
+        [ndcg(lists.item[lists.user == user], own.item) for user, own in hits.groupby("user")]
+    )
 
 
 def served_rmse(train, test, model, split):
@@ -65,7 +74,11 @@ def served_rmse(train, test, model, split):
 
 
 def test_the_splitters_here_are_all_that_there_are():
-    assert SPLITS.keys() == {name for name, (cls,) in REGISTRY.offers["splitter"].items() if cls.__module__.startswith("recbench_plugins")}
+    assert SPLITS.keys() == {
+        name
+        for name, (cls,) in REGISTRY.offers["splitter"].items()
+        if cls.__module__.startswith("recbench_plugins")
+    }
 
 
 CASES = [(model, TEMPORAL) for model in MODELS if model != "surprise-random"] + [
@@ -79,13 +92,17 @@ def test_a_boards_figure_is_what_fit_and_recommend_or_predict_would_earn(model, 
     if split == "official":
         ratings = recbench.load(shop()[:700], test=shop()[700:], scale=(1, 5), items=ITEMS)
     folds = list(sides(ratings, split))
-    seen = "exclude" if len(model) % 2 or not build(recbench.Splitter, split).cuts_log() else "allow"
+    seen = (
+        "exclude" if len(model) % 2 or not build(recbench.Splitter, split).cuts_log() else "allow"
+    )
     [row] = compare(ratings, model, task="top-n", split=split, seen=seen).rows
     earned = [served_ndcg(*fold, model, seen, split) for fold in folds]
     assert [figure.value for figure in row.by_fold] == pytest.approx(earned), row.reason
     if build(recbench.Model, model).output == "rating":
         [row] = compare(ratings, model, split=split).rows
-        assert row.metrics["rmse"] == pytest.approx(np.mean([served_rmse(*f, model, split) for f in folds]))
+        assert row.metrics["rmse"] == pytest.approx(
+            np.mean([served_rmse(*f, model, split) for f in folds])
+        )
 
 
 @pytest.mark.parametrize("model", ["ease", "own-history", "next-ridge"])
@@ -101,10 +118,15 @@ def test_the_next_items_figure_is_what_recommend_earns_with_each_history(model, 
             asked = {"history": known} if len(known) else {"users": [user], "unknown": "fallback"}
             is_known = user in log.user[log.time < CUT].values
             if len(known) and is_known:  # a session adds to what the recommender has of the user
-                asked = {"users": [user], "history": known[known.time >= CUT] if (known.time >= CUT).any() else None}
+                asked = {
+                    "users": [user],
+                    "history": known[known.time >= CUT] if (known.time >= CUT).any() else None,
+                }
             gains.setdefault(user, []).append(ndcg(recommender.recommend(**asked).item, [item]))
     [row] = compare(log, model, **options).rows
-    assert row.metrics["ndcg@10"] == pytest.approx(np.mean([np.mean(own) for own in gains.values()]))
+    assert row.metrics["ndcg@10"] == pytest.approx(
+        np.mean([np.mean(own) for own in gains.values()])
+    )
 
 
 class Spy(recbench.Model):
@@ -127,9 +149,13 @@ def tampered(test, seed):
     """Rows dropped and altered, and others added with new users, items, ratings and kinds."""
     source = rng(seed)
     kept = test.sample(frac=0.7, random_state=seed)
-    kept = kept.assign(item=source.permutation(kept.item.values), rating=source.integers(1, 6, len(kept)))
+    kept = kept.assign(
+        item=source.permutation(kept.item.values), rating=source.integers(1, 6, len(kept))
+    )
     added = test[:60].assign(user=[f"n{n % 7}" for n in range(60)], rating=9, event="return")
-    return pd.concat([added.assign(item=[f"x{n % 20}" for n in range(60)], title="novel"), added, kept])
+    return pd.concat(
+        [added.assign(item=[f"x{n % 20}" for n in range(60)], title="novel"), added, kept]
+    )
 
 
 @settings(max_examples=12)
@@ -144,7 +170,11 @@ def test_nothing_done_to_the_test_changes_what_a_model_is_given(seed, task, opti
     log = log.assign(title="the " + log.item)
     train, test = log[log.time < CUT], log[log.time >= CUT]
     for later in (test, tampered(test, seed)):
-        data = {"data": train, "test": later} if split == "test" else {"data": pd.concat([later, train]), "split": split}
+        data = (
+            {"data": train, "test": later}
+            if split == "test"
+            else {"data": pd.concat([later, train]), "split": split}
+        )
         assert compare(models=Spy, task=task, **data, **options).rows[0].status == "ok"
     assert Spy.given[-4:-2] == Spy.given[-2:]
 
@@ -159,7 +189,9 @@ def test_no_list_changes_when_later_events_join_the_test(model, tmp_path):
         [row] = compare(rows, model, **options, out=tmp_path / str(number), keep_answers=True).rows
         if row.status == "skipped":
             pytest.skip(row.reason)
-        answers, held = (pd.read_parquet(tmp_path / f"{number}/{n}.parquet") for n in ("answers", "held-out"))
+        answers, held = (
+            pd.read_parquet(tmp_path / f"{number}/{n}.parquet") for n in ("answers", "held-out")
+        )
         timed = answers.merge(held[["question", "time"]]).query(f"time <= {early.time.max()}")
         lists.append(timed.sort_values(["time", "rank"])[["user", "item"]].values.tolist())
     assert lists[0] == lists[1]
@@ -180,7 +212,9 @@ class Clock(recbench.Model):
     ("split", "timed"),
     [("holdout", False), ("kfold(2)", False), ("holdout(times=true)", True), ("temporal", True)],
 )
-def test_a_test_pair_has_its_time_only_if_the_split_respects_time_or_the_user_asks(frame, split, timed):
+def test_a_test_pair_has_its_time_only_if_the_split_respects_time_or_the_user_asks(
+    frame, split, timed
+):
     compare(frame, Clock, split=split)
     assert (Clock.times[-1] is not None) == timed
 
@@ -194,4 +228,7 @@ class Repeating(recbench.Dataset):
 def test_a_dataset_plugins_repeated_rows_stay_on_one_side():
     board = compare(Repeating(), "item-knn")
     assert (board.dataset.ratings, board.dataset.events) == (3000, 9000)
-    assert board.rows[0].metrics == compare("synthetic(3000, users=100, items=60)", "item-knn").rows[0].metrics
+    assert (
+        board.rows[0].metrics
+        == compare("synthetic(3000, users=100, items=60)", "item-knn").rows[0].metrics
+    )

@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import shutil
 
@@ -34,9 +33,16 @@ def test_a_dataframe_and_its_groups_are_saved_for_the_rerun(frame, tmp_path):
 
 def test_ratings_are_saved_with_all_that_they_hold(planted, tmp_path):
     rows = np.arange(len(planted))
-    table = recbench.Attributes(planted.item_ids[:2], {"tags": recbench.Attribute("tags", np.fromiter([("a", "b"), ()], object))})
+    table = recbench.Attributes(
+        planted.item_ids[:2],
+        {"tags": recbench.Attribute("tags", np.fromiter([("a", "b"), ()], object))},
+    )
     whole = planted.replace(
-        declared_scale=(0.0, 9.0), weights=1 + rows % 3, folds=rows % 2, groups={"g": ["1", "2"], "h": ["3"]}, item_tables=(table,)
+        declared_scale=(0.0, 9.0),
+        weights=1 + rows % 3,
+        folds=rows % 2,
+        groups={"g": ["1", "2"], "h": ["3"]},
+        item_tables=(table,),
     )
     board = compare(whole, ["bias"], task="group", split="official", out=tmp_path)
     again = compare(tmp_path / "experiment.toml")
@@ -64,7 +70,7 @@ def test_a_second_run_into_one_folder_is_refused(file, tmp_path):
 def test_the_users_scores_add_up_to_the_board(frame, tmp_path):
     board = compare(frame, "popular", task="top-n", out=tmp_path)
     scores = pd.read_parquet(tmp_path / "scores.parquet")
-    assert scores["ndcg@10"].mean() == pytest.approx(board.rows[0].metrics["ndcg@10"])
+    assert scores.groupby("fold")["ndcg@10"].mean().mean() == pytest.approx(board.rows[0].metrics["ndcg@10"])
     assert np.isin(scores.user, frame.user).all()
 
 
@@ -138,5 +144,3 @@ def test_a_bad_experiment_file_is_refused(tmp_path, text, message):
     (tmp_path / "e.toml").write_text(text)
     with pytest.raises(UsageError, match=message):
         compare(tmp_path / "e.toml")
-
-

@@ -22,10 +22,14 @@ def test_a_log_with_no_flag_gets_a_walk_forward_board_with_seen_items_allowed():
     assert {"trending", "own-history"} < {row.model for row in board.rows if row.status == "ok"}
     assert "seen items allowed" in board.render("markdown")
     for row in board.rows:
-        assert np.mean([fold.value for fold in row.by_fold]) == pytest.approx(row.metrics["ndcg@10"])
+        assert np.mean([fold.value for fold in row.by_fold]) == pytest.approx(
+            row.metrics["ndcg@10"]
+        )
 
 
-@pytest.mark.parametrize(("again", "seen"), [("aA2 bB3", "allow"), ("aA1 bB1", "exclude"), ("aA2", "exclude")])
+@pytest.mark.parametrize(
+    ("again", "seen"), [("aA2 bB3", "allow"), ("aA1 bB1", "exclude"), ("aA2", "exclude")]
+)
 def test_seen_items_are_allowed_where_over_a_twentieth_repeat_on_a_later_day(again, seen):
     train = log(" ".join(f"{u}{i}1" for u in "abcd" for i in "ABCDE") + f" {again}")
     assert compare(train, "popular", test=log("aF9")).experiment["seen"] == seen
@@ -33,9 +37,15 @@ def test_seen_items_are_allowed_where_over_a_twentieth_repeat_on_a_later_day(aga
 
 def test_a_test_row_that_is_in_training_is_a_repeat_or_is_left_out():
     train, test = log("aA1 aB1 bA1 bC1 cA1 cB1"), log("aA5 aC5")
-    allowed, excluded = (compare(train, "popular", test=test, seen=s, metrics="recall@1") for s in ("allow", "exclude"))
+    allowed, excluded = (
+        compare(train, "popular", test=test, seen=s, metrics="recall@1")
+        for s in ("allow", "exclude")
+    )
     assert [board.folds[0]["training_rows"] for board in (allowed, excluded)] == [6, 6]
-    assert {k: f.value for k, f in allowed.rows[0].slices.items() if "pairs" in k} == {"new pairs": 0, "repeated pairs": 1}
+    assert {k: f.value for k, f in allowed.rows[0].slices.items() if "pairs" in k} == {
+        "new pairs": 0,
+        "repeated pairs": 1,
+    }
     assert (metric(excluded), excluded.folds[0]["repeats_left_out"]) == ({"popular": 1}, 1)
 
 
@@ -50,14 +60,17 @@ def test_only_the_named_kinds_are_hits_and_a_later_view_erases_no_purchase():
     options = {"test": test, "metrics": "recall@1"}
     assert metric(compare(train, "popular", **options)) == {"popular": 1 / 2}
     assert metric(compare(train, "popular", **options, relevant="purchase")) == {"popular": 1}
-    with pytest.raises(recbench.UsageError, match="no event 'purchse'. Did you mean 'Purchase'"):
+    with pytest.raises(recbench.UsageError, match=r"no event 'purchse'. Did you mean 'Purchase'"):
         compare(train, "popular", **options, relevant="purchse")
 
 
 def test_a_dislike_is_seen_but_is_no_like_and_no_hit_until_the_bar_is_moved():
     train = log("aA1 bB1 cB1 dB1 bC1 cC1 aD1", rating=[5, 1, 1, 2, 4, 5, 1])
     options = {"test": log("aC5 aB5", rating=[3, 2]), "task": "top-n", "metrics": "recall@1"}
-    by_bar = {bar: metric(compare(train, "popular", relevant=bar, **options))["popular"] for bar in (None, 1)}
+    by_bar = {
+        bar: metric(compare(train, "popular", relevant=bar, **options))["popular"]
+        for bar in (None, 1)
+    }
     assert by_bar == {None: 1, 1: 1 / 2}
     assert recbench.fit(train, "popular").recommend("a").item.tolist() == ["C", "B"]
 
@@ -69,7 +82,9 @@ def test_yes_and_no_are_a_question_of_lists(frame):
 def test_cold_users_get_what_is_trending_and_the_table_shows_the_warm_figure():
     rows = shop().drop(columns="rating")
     later = rows.time > rows.time.quantile(0.8)
-    rows.loc[later & (rows.index % 4 > 0), "user"] = "n" + (rows.index % 90).astype(str).to_series(index=rows.index)
+    rows.loc[later & (rows.index % 4 > 0), "user"] = "n" + (rows.index % 90).astype(str).to_series(
+        index=rows.index
+    )
     board = compare(rows, ["ease", "trending"], split="temporal")
     ease, trending = sorted(board.rows, key=lambda row: row.model)
     assert ease.slices["cold users"] == trending.slices["cold users"]
@@ -84,7 +99,10 @@ def test_trending_and_own_history_follow_their_formulas():
     listed = recbench.fit(rows, "trending(5)", seen="allow").recommend("u1")
     assert listed.score.tolist() == pytest.approx(trending.nlargest(10).tolist(), rel=1e-5)
     own = (0.5 ** (age / 30))[rows.user == "u1"].groupby(rows.item).sum()
-    assert recbench.fit(rows, "own-history(30)").recommend("u1", 5).item.tolist() == own.nlargest(5).index.tolist()
+    assert (
+        recbench.fit(rows, "own-history(30)").recommend("u1", 5).item.tolist()
+        == own.nlargest(5).index.tolist()
+    )
 
 
 @pytest.mark.parametrize(("lasting", "short"), [(10, True), (10_000, False)])
@@ -93,7 +111,9 @@ def test_the_half_life_follows_how_fast_fashions_change(lasting, short):
 
     days = np.linspace(0, 400, 40_000)
     items = (days / lasting * 20 + rng().geometric(0.05, len(days))).astype(int)
-    events = recbench.load(pd.DataFrame({"user": range(len(days)), "item": items, "time": 1e9 + days * DAY})).events
+    events = recbench.load(
+        pd.DataFrame({"user": range(len(days)), "item": items, "time": 1e9 + days * DAY})
+    ).events
     assert (best_half_life(events) < 10 * DAY) == short
 
 
@@ -111,7 +131,13 @@ def test_each_next_item_is_asked_with_all_that_came_before_it():
             return np.eye(self.n_items_)[last + 1]
 
     rows = log("aA1 aB2 aC3 aD4 aE5 bA6 dE7 bB11 bC12 bE13 cC11 cD12")
-    board = compare(rows, [Last, "bpr(epochs=1)", "mean"], task="next-item", split="temporal(at='2001-09-19')", metrics="hit-rate@1")
+    board = compare(
+        rows,
+        [Last, "bpr(epochs=1)", "mean"],
+        task="next-item",
+        split="temporal(at='2001-09-19')",
+        metrics="hit-rate@1",
+    )
     assert metric(board)["last"] == pytest.approx((2 / 3 + 1 / 2) / 2)
     assert "mean takes no history, so it was asked by user" in str(board)
     with pytest.raises(recbench.UsageError, match="what comes after the next item"):
@@ -123,7 +149,8 @@ def test_a_file_that_orders_its_ties_by_item_teaches_no_model_that_order():
     baskets = [(u, i, 1e9) for u in range(400) for i in np.sort(source.choice(60, 12, False))]
     rows = pd.DataFrame(baskets, columns=["user", "item", "time"])
     by_ties = {
-        ties: compare(rows, "next-ridge", task="next-item", split=f"leave-last(ties={ties})") for ties in ("file", "random")
+        ties: compare(rows, "next-ridge", task="next-item", split=f"leave-last(ties={ties})")
+        for ties in ("file", "random")
     }
     assert metric(by_ties["file"])["next-ridge"] > 3 * metric(by_ties["random"])["next-ridge"]
     assert by_ties["random"].folds[0]["tied_rows"] == 400
@@ -154,4 +181,6 @@ def test_any_kind_of_component_may_come_from_a_file(file):
     )
     mine, rows = file.parent / "mine.py", pd.read_csv(file)
     board = compare(file, "mean", split=f"{mine}:Odd", metrics=f"{mine}:Worst")
-    assert metric(board, "worst")["mean"] == pytest.approx((rows.rating[::2] - rows.rating[1::2].mean()).abs().max())
+    assert metric(board, "worst")["mean"] == pytest.approx(
+        (rows.rating[::2] - rows.rating[1::2].mean()).abs().max()
+    )

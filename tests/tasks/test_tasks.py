@@ -1,14 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import recbench
 from recbench.ranking.pools import known_items, speakers
-from recbench.ranking.ties import Ties
-from support import REGISTRY, compare, figures, metric, rng, seeds
+from support import REGISTRY, compare, figures, metric, rng
 
 
 class ByCode(recbench.Model):
@@ -58,7 +55,7 @@ def test_groups_of_one_score_as_top_n_does(frame, model):
     names = [name for name in REGISTRY.offers["aggregator"] if name != "gfar"]
     together = compare(frame, model, task="group", groups="random(size=1)", aggregators=names)
     assert list(metric(together).values()) == pytest.approx(
-        [*metric(compare(frame, model, task="top-n")).values()] * 9
+        [*metric(compare(frame, model, task="top-n", split="holdout")).values()] * 9
     )
 
 
@@ -66,7 +63,7 @@ def test_groups_of_one_score_as_top_n_does(frame, model):
 def test_groups_come_from_training_rows_alone(frame, groups):
     train, test = frame[:500], frame[500:]
     boards = [
-        compare(train, "popular", test=t, task="group", groups=groups)
+        compare(train, "popular", test=t, task="group", groups=groups, relevant=1)
         for t in (test, test.assign(rating=1))
     ]
     assert figures(boards[0]) == figures(boards[1])
@@ -82,8 +79,8 @@ def test_only_a_large_group_tolerates_known_items_and_is_sampled():
 
 def test_data_without_ratings_selects_top_n(frame):
     clicks = frame[["user", "item"]]
-    assert figures(compare(pd.concat([clicks, clicks]), "ease")) == figures(
-        compare(frame, "ease", task="top-n")
+    assert figures(compare(clicks, "ease")) == figures(
+        compare(frame, "ease", task="top-n", split="holdout", relevant=1)
     )
     with pytest.raises(recbench.UsageError, match="no ratings to predict"):
         compare(clicks, "mean", task="rating")
