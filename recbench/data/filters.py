@@ -71,7 +71,8 @@ def _keep(ratings: Ratings, rows: Array, flag: str) -> Ratings:
     kept = ratings.take(rows)
     if not len(kept):
         raise UsageError(f"{flag} leaves no rows of {ratings.name}.")
-    return kept.noting(f"{flag} dropped {count(len(ratings) - len(kept), 'row')}")
+    dropped = len(ratings) - len(kept)
+    return kept.noting(f"{flag} dropped {count(dropped, 'row')}") if dropped else kept
 
 
 def with_test(train: Ratings, test: Ratings) -> Ratings:

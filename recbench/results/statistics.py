@@ -12,8 +12,8 @@ LEVEL = 0.05
 RESAMPLES = 1000
 MAX_BUCKETS = 2048
 _SAMPLED_UNITS = 500
-_FEWEST_FREE = 10
-"""With fewer degrees of freedom than this, how much the folds have in common cannot be told."""
+_FEWEST_FREE = 4
+"""With fewer groups than this for each member of one, folds are taken to have all in common."""
 
 
 class Resampling:
@@ -125,7 +125,7 @@ class Jackknife(Resampling):
         # Effects are centred within each fold, which hides an overlap of 1 / size.
         self.gain = total / max(squares - total / size, 1e-12) if total > 1e-9 else 1.0
         self.certain = self.gain < 1.5 or (size - 1) / self.gain >= _FEWEST_FREE
-        self.freedom = (size - 1) / max(self.gain, 1) if self.certain else size - 1
+        self.freedom = (size - 1) / max(self.gain, 1) ** 0.5 if self.certain else size - 1
 
     def replicates(self, metric: Metric, folds: Sequence[Array]) -> Array | None:
         if self.freedom < 1:

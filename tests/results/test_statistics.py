@@ -78,7 +78,7 @@ def test_intervals_cover_for_groups_whether_or_not_each_fold_forms_its_own(
 
 def test_intervals_cover_for_windows_that_share_some_of_their_users():
     source, covered, everyone = rng(), [], sparse.eye_array(150, format="csr")
-    for _ in range(700):
+    for _ in range(1500):
         tastes, activity = source.normal(size=150), source.beta(2, 2, 150)
         tested = [np.flatnonzero(source.random(150) < activity) for _ in range(3)]
         folds = [(everyone[own], tastes[own] + source.normal(size=len(own))) for own in tested]
