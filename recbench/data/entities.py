@@ -38,19 +38,23 @@ class Entities:
         """The code of each raw id, or -1."""
         return self._index.codes(wanted)
 
-    def catalogue(self, codes: Array) -> tuple[Entities, Array]:
-        """Those of `codes`, then those that a table lists, then a spare; and each old code's new.
+    def catalogue(self, codes: Array, extra: Array | None = None) -> tuple[Entities, Array]:
+        """Those of `codes`, those that a table lists, any `extra` ones, and a spare.
 
-        No trace is left of any other, so a model cannot learn that it will exist.
+        No trace is left of any other, so a model cannot learn that it will exist. It also returns
+        the new code of each old one.
         """
         ids, renumbered = self.ids[codes], np.full(len(self), -1, np.int32)
         renumbered[codes] = np.arange(len(codes))
-        tables = []
-        for table, rows in zip(self.tables, self._rows, strict=True):
+        described = list(zip(self.tables, self._rows, strict=True))
+        for table, rows in described:
             if table.listed:
                 places, ids = joined(ids, table.ids)
                 renumbered[rows >= 0] = places[rows[rows >= 0]]
-            tables.append(table if table.listed else table.take(rows[codes][rows[codes] >= 0]))
+        if extra is not None:
+            renumbered[extra], ids = joined(ids, self.ids[extra])
+            codes = np.concatenate([codes, np.setdiff1d(extra, codes)])
+        tables = [t if t.listed else t.take(rows[codes][rows[codes] >= 0]) for t, rows in described]
         renumbered[renumbered < 0] = len(ids)
         spare = np.array([""], object) if ids.dtype == object else np.zeros(1, ids.dtype)
         return Entities(np.concatenate([ids, spare]), tuple(tables), spare=True), renumbered

@@ -83,11 +83,8 @@ def with_own_codes(train: Ratings, extra: Array | None = None) -> tuple[Ratings,
 
     Also returns the new code of each old user and item.
     """
-    items = in_use(train.items, train.n_items)
-    if extra is not None:
-        items = np.concatenate([items, extra[train.item_counts[extra] == 0]])
     user_side, user_codes = train.user_side.catalogue(in_use(train.users, train.n_users))
-    item_side, item_codes = train.item_side.catalogue(items)
+    item_side, item_codes = train.item_side.catalogue(in_use(train.items, train.n_items), extra)
     own = _with_own_kinds(train).replace(
         users=user_codes[train.users],
         items=item_codes[train.items],
