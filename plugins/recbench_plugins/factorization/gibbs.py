@@ -1,167 +1,135 @@
-"""The Gibbs sampler behind `bpmf`, and the draws that it keeps."""
-
-from dataclasses import dataclass
+"""The Gibbs sampler behind `bpmf`."""
 
 import numpy as np
+from scipy import sparse
 
 import recbench
-from recbench import Array
-from recbench.lanes import padded
-from recbench_plugins.factorization import gibbs_kernels as kernels
+from recbench import Array, Ratings, Sparse
+from recbench_plugins.factorization import gibbs_priors as priors
+from recbench_plugins.factorization.gibbs_kernels import draw_vectors
+from recbench_plugins.factorization.gibbs_posterior import Draws, Posterior
+from recbench_plugins.factorization.gibbs_priors import Effects, Prior
+from recbench_plugins.factorization.gibbs_support_kernels import accumulate
 
 STEADINESS = 10.0
 """The Gamma prior of a row's noise scale has this shape and rate: 20 ratings earn half trust."""
-PRIOR_SQUARES = 0.01
-"""A precision's prior is one observation of this square: unneeded dimensions may vanish."""
 
 
 class Side:
-    """The users, or the items, that have rows. Each has factors and then a bias."""
+    """The users of `train` that have rows. Each has factors and then a bias."""
 
-    def __init__(self, rows: recbench.Sparse, rank: int, rng: np.random.Generator) -> None:
-        self.rows, self.size, self.rng = rows, rank + 1, rng
-        self.counts = np.diff(rows.indptr)
-        self.shares = (1 / np.sqrt(self.counts)).astype(np.float32)
-        self.vectors = self._zeros(rows.shape[0])
-        self.vectors[:, :rank] = rng.normal(0, 0.1, (rows.shape[0], rank))
-        self.prior = self._zeros(rows.shape[0])
-        self.implicit = self._zeros(rows.shape[1])
-        self.precision, self.implicit_precision = self._zeros(2)
-        self.precision[: self.size], self.implicit_precision[: self.size] = 10, 100
-        self.weights = np.ones(rows.shape[0], np.float32)
-        self.squares = np.zeros(rows.shape[0], np.float32)
-        """Each row's squared errors, weighted by the other side."""
+    def __init__(self, train: Ratings, matrix: Sparse, rank: int, rng: np.random.Generator) -> None:
+        self.rows, self.size, self.rng = priors.parts(matrix), rank + 1, rng
+        self.warm, self.counts = train.user_counts > 0, np.diff(matrix.indptr)
+        n, work = len(self.counts), max(len(train), priors.MIN_WORK)
+        self.vectors = priors.zeros(n, self.size)
+        self.vectors[:, :rank] = 0.25 * rng.standard_normal((n, rank), np.float32)
+        self.weights, self.squares = np.ones(n, np.float32), np.zeros(n, np.float32)
+        """Each row's trust, and its squared errors, weighted by the other side."""
+        groups = priors.descriptions(train)
 
-    def draw_vectors(self, other: "Side", noise_precision: float) -> None:
+        def effects() -> list[Effects]:
+            return [Effects(group[self.warm], kind, self.size, work) for group, kind in groups]
+
+        implicit = Effects(priors.unit_rows(matrix), "implicit", self.size, work)
+        self.prior = Prior(n, self.size, [implicit, *effects()])
+        nothing = sparse.csr_array((len(self.warm), 0), dtype=np.float32)
+        self.features = sparse.hstack([nothing, *(group for group, _ in groups)], "csr")
+        # Who rated what explains much that features would, and a cold code has none of it. So a
+        # second prior, which only watches the chain, learns what the features say alone.
+        self.cold_prior = None
+        if np.diff(self.features.indptr)[~self.warm].any():
+            self.cold_prior = Prior(n, self.size, effects())
+
+    def draw(self, other: "Side", noise_precision: float) -> None:
+        rng, prior = self.rng, self.prior
+        normals = priors.normals(rng, *self.vectors.shape), priors.normals(rng, len(self.rows[1]))
         recbench.in_parallel(
-            kernels.draw_vectors,
-            *(self.rows.indptr, self.rows.indices, self.rows.data),
-            *(other.vectors, np.sqrt(other.weights), self.weights * np.float32(noise_precision)),
-            *(
-                self.prior,
-                self.precision,
-                self._normal(len(self.vectors)),
-                self.vectors,
-                self.squares,
-            ),
+            draw_vectors,
+            *(self.rows, other.vectors, np.sqrt(other.weights)),
+            *(self.weights * np.float32(noise_precision), prior.means, prior.precision),
+            *(normals, priors.RECOIL, self.vectors, self.squares),
         )
         rate = STEADINESS + noise_precision * self.squares / 2
-        self.weights = (self.rng.standard_gamma(STEADINESS + self.counts / 2) / rate).astype(
-            np.float32
-        )
-
-    def draw_prior(self, other: "Side") -> None:
-        n, used = len(self.vectors), slice(self.size)
-        gaps = self.vectors - self.prior
-        shift = np.einsum("ij->j", gaps)[used] / n + self._normal(1)[0] / np.sqrt(
-            n * self.precision[used]
-        )
-        gaps[:, used] -= shift
-        kernels.draw_implicit(
-            *(other.rows.indptr, other.rows.indices, self.shares),
-            *(self.precision, self.implicit_precision, self._normal(len(self.implicit))),
-            *(self.implicit, gaps),
-        )
-        np.subtract(self.vectors, gaps, out=self.prior)
-        for precision, values in ((self.precision, gaps), (self.implicit_precision, self.implicit)):
-            squares = np.einsum("ij,ij->j", values, values)[used]
-            precision[used] = self.rng.gamma((1 + len(values)) / 2, 2 / (PRIOR_SQUARES + squares))
-
-    def _normal(self, rows: int) -> Array:
-        """Drawn here, outside the threads, so that their number changes nothing."""
-        return self.rng.standard_normal((rows, self.size), np.float32)
-
-    def _zeros(self, rows: int) -> Array:
-        return padded(np.zeros((rows, self.size + 1), np.float32))
+        self.weights = (rng.standard_gamma(STEADINESS + self.counts / 2) / rate).astype(np.float32)
+        prior.draw(self.vectors, rng)
+        if self.cold_prior:
+            self.cold_prior.draw(self.vectors, rng)
 
 
-@dataclass
-class Draws:
-    """One side's kept draws. The last row is the average one, for cold codes."""
+class Record:
+    """One side's sweeps, as they are averaged into draws."""
 
-    rows: Array
-    """The row of each code."""
-    vectors: Array
-    noise: Array
+    def __init__(self, side: Side, draws: int, sweeps: int) -> None:
+        self.side, self.sweeps, (n, width) = side, sweeps, side.vectors.shape
+        self.vectors = np.zeros((n + 1, draws, width), np.float32)
+        self.sums, self.squares = priors.zeros(n, side.size), priors.zeros(n, side.size)
+        self.noise = np.zeros(n)
+        features = side.features.shape[1] if side.cold_prior else 0
+        self.effects = np.zeros((features, draws, width), np.float32)
 
-    @classmethod
-    def empty(cls, counts: Array, side: Side, draws: int) -> "Draws":
-        n, width = side.vectors.shape
-        rows = np.where(counts > 0, np.cumsum(counts > 0) - 1, n).astype(np.int32)
-        return cls(rows, np.zeros((n + 1, draws * width), np.float32), np.zeros(n + 1))
+    def add(self, draw: int, length: int, last: bool) -> None:
+        """Add one of the `length` sweeps of a draw."""
+        accumulate(self.side.vectors, self.sums, self.squares)
+        self.noise += 1 / self.side.weights
+        if prior := self.side.cold_prior:
+            self.effects[:, draw] += np.vstack([group.vectors for group in prior.groups]) / length
+        if last:
+            self.sums /= length
+            self.vectors[:-1, draw] = self.sums
+            self.vectors[-1, draw] = np.einsum("ij->j", self.sums) / len(self.sums)
+            self.squares -= length * np.square(self.sums)
+            self.sums[:] = 0
 
-    def add(self, side: Side, draw: int, ones: int) -> None:
-        """A column of ones meets the other side's bias, so that a dot product has it all."""
-        width = side.vectors.shape[1]
-        block = self.vectors[:, draw * width : (draw + 1) * width]
-        block[:-1], block[-1] = side.vectors, side.vectors.mean(axis=0)
-        block[:, side.size] = block[:, side.size - 1]
-        block[:, ones] = 1
-        self.noise += (
-            np.append(1 / side.weights, np.mean(1 / side.weights)) * width / self.vectors.shape[1]
-        )
+    def draws(self, ones: int) -> Draws:
+        """`ones` is the column, of the two after the factors, that is to hold a 1."""
+        side, warm = self.side, self.side.warm
+        variances = self.squares.clip(0) / self.sweeps
+        variances = np.vstack([variances, variances.mean(0) + self.vectors[:-1, -1].var(0)])
+        features, effects = self._cold()
+        for values, one in ((self.vectors, 1), (variances, 0), (effects, 0)):
+            values[..., side.size] = values[..., side.size - 1]
+            values[..., side.size - 1 + ones] = one
+        rows = np.where(warm, np.cumsum(warm) - 1, len(self.sums)).astype(np.int32)
+        noise = np.append(self.noise, self.noise.mean()) / self.sweeps
+        vectors = self.vectors.reshape(len(self.vectors), -1)
+        return Draws(rows, vectors, variances, noise, features, effects.reshape(len(effects), -1))
 
-
-@dataclass
-class Posterior:
-    users: Draws
-    items: Draws
-    draws: int
-    noise_variance: float = 0
-    cold_variance: tuple[float, float] = (0, 0)
-
-    def moments(self, pairs: recbench.Pairs) -> Array:
-        """The mean and the variance of each pair's prediction over the draws."""
-        moments = np.empty((len(pairs), 2))
-        sides = self.users.vectors, self.items.vectors
-        rows = self.users.rows[pairs.users], self.items.rows[pairs.items]
-        order = np.argsort(rows[0])  # a user's draws are fetched from memory once
-        recbench.in_parallel(kernels.moments, *sides, self.draws, *rows, order, moments)
-        for side, row, variance in zip(sides, rows, self.cold_variance, strict=True):
-            moments[row == len(side) - 1, 1] += variance
-        return moments.T
-
-    def scores(self, users: Array) -> Array:
-        products = self.users.vectors[self.users.rows[users]] @ self.items.vectors.T
-        return np.asarray(products[:, self.items.rows] / self.draws)
-
-    def noise(self, pairs: recbench.Pairs) -> Array:
-        users, items = self.users, self.items
-        scale = users.noise[users.rows[pairs.users]] * items.noise[items.rows[pairs.items]]
-        return np.asarray(self.noise_variance * scale)
+    def _cold(self) -> tuple[Sparse, Array]:
+        """The cold codes' features and their effects. A last one takes away the average effect."""
+        warm, features = self.side.warm, self.side.features[:, : len(self.effects)]
+        average = np.tensordot(features[warm].sum(axis=0) / warm.sum(), self.effects, 1)
+        cold = sparse.csr_array(sparse.diags_array(~warm, dtype=np.float32) @ features)
+        described = sparse.csr_array(np.diff(cold.indptr)[:, None] > 0)
+        effects = np.concatenate([self.effects, -average[None]], dtype=np.float32)
+        return sparse.hstack([cold, described], "csr", np.float32), effects
 
 
 class Chain:
-    def __init__(self, train: recbench.Ratings, rank: int, rng: np.random.Generator) -> None:
-        self.train, self.rng = train, rng
-        warm = train.matrix()[np.flatnonzero(train.user_counts)][
-            :, np.flatnonzero(train.item_counts)
-        ]
-        self.users, self.items = Side(warm, rank, rng), Side(warm.T.tocsr(), rank, rng)
+    def __init__(self, train: Ratings, rank: int, rng: np.random.Generator) -> None:
+        self.ratings, self.rng = len(train), rng
+        warm = train.matrix()[np.flatnonzero(train.user_counts)]
+        warm = warm[:, np.flatnonzero(train.item_counts)]
+        self.users = Side(train, warm, rank, rng)
+        self.items = Side(train.transposed(), warm.T.tocsr(), rank, rng)
         self.noise_precision = 1.0
 
     def sweep(self) -> None:
-        for side, other in ((self.users, self.items), (self.items, self.users)):
-            side.draw_vectors(other, self.noise_precision)
-            side.draw_prior(other)
+        self.users.draw(self.items, self.noise_precision)
+        self.items.draw(self.users, self.noise_precision)
         squares = float((self.items.squares * self.items.weights).sum())
-        self.noise_precision = self.rng.gamma((1 + len(self.train)) / 2, 2 / (1 + squares))
+        self.noise_precision = self.rng.gamma((1 + self.ratings) / 2, 2 / (1 + squares))
 
-    def run(self, sweeps: int, kept: list[int]) -> Posterior:
-        users = Draws.empty(self.train.user_counts, self.users, len(kept))
-        items = Draws.empty(self.train.item_counts, self.items, len(kept))
-        posterior = Posterior(users, items, len(kept))
-        for sweep in range(sweeps):
+    def run(self, sweeps: int, draws: int) -> Posterior:
+        for _ in range(discarded := sweeps // 8):
             self.sweep()
-            if sweep in kept:
-                users.add(self.users, kept.index(sweep), ones=self.users.size)
-                items.add(self.items, kept.index(sweep), ones=self.items.size - 1)
-                posterior.noise_variance += 1 / self.noise_precision / len(kept)
-        left, right = (side.vectors[:-1, -self.users.vectors.shape[1] :] for side in (users, items))
-        posterior.cold_variance = _spread(left, right), _spread(right, left)
-        return posterior
-
-
-def _spread(own: Array, other: Array) -> float:
-    """How much a prediction varies from one row of `own` to another."""
-    return float(own.var(axis=0) @ np.square(other).mean(axis=0))
+        kept, noise_variance = sweeps - discarded, 0.0
+        runs = np.array_split(np.arange(kept), min(draws, kept))
+        users, items = (Record(side, len(runs), kept) for side in (self.users, self.items))
+        for draw, run in enumerate(runs):
+            for sweep in run:
+                self.sweep()
+                noise_variance += 1 / self.noise_precision / kept
+                for record in (users, items):
+                    record.add(draw, len(run), last=sweep == run[-1])
+        return Posterior(users.draws(ones=1), items.draws(ones=0), noise_variance)

@@ -1,159 +1,187 @@
-"""The inner loops of the Gibbs sampler."""
+"""The loops that draw a side's vectors in the Gibbs sampler."""
+
+from typing import TypeAlias
 
 import numpy as np
 
 from recbench import Array, kernel
-from recbench.lanes import WIDTH, full, load, store, total
+from recbench.lanes import WIDTH, full, load, prefetch, store, total
+
+Rows: TypeAlias = tuple[Array, Array, Array]
+"""Where each row of a sparse matrix starts, its columns, and its values."""
 
 CHUNK = 128
 """Ratings gathered at a time, so that they stay in the fastest cache."""
-ONE = np.float32(1)
+AHEAD = 12
+ZERO, ONE = np.float32(0), np.float32(1)
 
 
 @kernel
 def draw_vectors(
     first: int,
     step: int,
-    starts: Array,
-    columns: Array,
-    values: Array,
+    rows: Rows,
     other: Array,
     other_roots: Array,
     noise_precisions: Array,
     prior: Array,
     precision: Array,
-    normal: Array,
+    normals: tuple[Array, Array],
+    recoil: np.float32,
     vectors: Array,
     squares: Array,
 ) -> None:
-    """Draw each row's factors and bias together from their Gaussian conditional.
+    """Draw each row's factors and bias together, and move it past the draw by `recoil`.
 
     A rating becomes z = (the other side's factors, 1, the rating less the other side's bias), so
     that G = Σ zzᵀ holds the precision matrix, the right-hand side and the squared error at once.
+    `normals` has a row for each vector, and a number for each rating.
     """
-    size, width = normal.shape[1], vectors.shape[1]
-    Z = np.empty((CHUNK, width), np.float32)
-    G, A = np.empty((width, width), np.float32), np.zeros((width, width), np.float32)
-    for row in range(first, len(vectors), step):
-        G[:] = 0
-        for start in range(starts[row], starts[row + 1], CHUNK):
-            count = min(CHUNK, starts[row + 1] - start)
-            for n in range(count):
-                j = columns[start + n]
-                for f in range(0, width, WIDTH):
-                    store(Z, n, f, other_roots[j] * load(other, j, f))
-                Z[n, size - 1] = other_roots[j]
-                Z[n, size] = other_roots[j] * (values[start + n] - other[j, size - 1])
-            _add_products(G, Z, count, size + 1)
-        for a in range(size):
+    starts, size, width = rows[0], len(precision), vectors.shape[1]
+    Z, G = aligned(CHUNK, width), aligned(width, width)
+    A, x = aligned(width, width), aligned(3, width)
+    x[1, :size], x[2, :size] = ONE / precision, ONE / np.sqrt(precision)
+    spreads = np.empty(CHUNK, np.float32)
+    for row in range(first * len(vectors) // step, (first + 1) * len(vectors) // step):
+        start, count, noise = starts[row], starts[row + 1] - starts[row], noise_precisions[row]
+        few = count <= min(2 * size // 3, CHUNK)
+        if few:
+            _gather(Z, rows, start, count, other, other_roots, size)
             for f in range(0, width, WIDTH):
-                store(A, a, f, noise_precisions[row] * load(G, a, f))
-            A[a, a] += precision[a]
-            A[a, size] += precision[a] * prior[row, a]
-        _solve_with_noise(A, normal, vectors, row)
-        squares[row] = _squared_error(G, vectors, row, size)
+                store(x, 0, f, load(prior, row, f) + load(x, 2, f) * load(normals[0], row, f))
+            _condition_in_turn(x, Z, count, size, ONE / noise, normals[1], start, A, spreads)
+        else:
+            for a in range(width):
+                for f in range(0, width, WIDTH):
+                    store(G, a, f, ZERO)
+            for done in range(0, count, CHUNK):
+                _gather(Z, rows, start + done, min(CHUNK, count - done), other, other_roots, size)
+                _add_products(G, Z, min(CHUNK, count - done), size + 1)
+            for a in range(size):
+                for f in range(0, width, WIDTH):
+                    store(A, a, f, noise * load(G, a, f))
+                A[a, a] += precision[a]
+                A[a, size] += precision[a] * prior[row, a]
+            _solve_with_noise(A, size, normals[0], row, x)
+        for f in range(0, width, WIDTH):
+            moved = load(x, 0, f) + recoil * (load(x, 0, f) - load(vectors, row, f))
+            store(x, 0, f, moved)
+            store(vectors, row, f, moved)
+        squares[row] = _errors(Z, count, x, size) if few else _quadratic(G, x, size)
+
+
+@kernel
+def aligned(rows: int, width: int) -> Array:
+    """Zeros whose rows start on cache lines."""
+    memory = np.zeros(rows * width + WIDTH, np.float32)
+    start = (WIDTH - np.int64(memory.ctypes.data) // 4 % WIDTH) % WIDTH
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
+@kernel
+def _gather(
+    Z: Array, rows: Rows, start: int, count: int, other: Array, roots: Array, size: int
+) -> None:
+    _, columns, values = rows
+    for n in range(count):
+        j = columns[start + n]
+        prefetch(other, columns[min(start + n + AHEAD, len(columns) - 1)], 0)
+        for f in range(0, Z.shape[1], WIDTH):
+            store(Z, n, f, roots[j] * load(other, j, f))
+        Z[n, size - 1] = roots[j]
+        Z[n, size] = roots[j] * (values[start + n] - other[j, size - 1])
+
+
+@kernel
+def dot(A: Array, a: int, B: Array, b: int) -> np.float32:
+    product = full(0)
+    for f in range(0, A.shape[1], WIDTH):
+        product += load(A, a, f) * load(B, b, f)
+    return total(product)  # type: ignore[no-any-return]
+
+
+@kernel
+def _condition_in_turn(
+    x: Array,
+    Z: Array,
+    count: int,
+    size: int,
+    variance: np.float32,
+    normal: Array,
+    start: int,
+    gains: Array,
+    spreads: Array,
+) -> None:
+    """Turn x[0], a draw from the prior whose variances are x[1], into one from the posterior.
+
+    A Kalman filter over ratings with noise added. It costs count² lanes where a solve costs size².
+    """
+    deviation = np.sqrt(variance)
+    for n in range(count):
+        for f in range(0, Z.shape[1], WIDTH):
+            store(gains, n, f, load(x, 1, f) * load(Z, n, f))
+        for m in range(n):
+            overlap = dot(gains, m, Z, n) * spreads[m]
+            for f in range(0, Z.shape[1], WIDTH):
+                store(gains, n, f, load(gains, n, f) - overlap * load(gains, m, f))
+        spreads[n] = ONE / (max(dot(gains, n, Z, n), ZERO) + variance)
+        surprise = (Z[n, size] + deviation * normal[start + n] - dot(x, 0, Z, n)) * spreads[n]
+        for f in range(0, Z.shape[1], WIDTH):
+            store(x, 0, f, load(x, 0, f) + surprise * load(gains, n, f))
 
 
 @kernel
 def _add_products(G: Array, Z: Array, count: int, size: int) -> None:
-    """G += ZᵀZ on and above the diagonal, in tiles of four rows that stay in registers."""
+    """G += ZᵀZ in the blocks on and above the diagonal, eight rows at a time in registers."""
     for f in range(0, G.shape[1], WIDTH):
-        for a in range(0, min(f + WIDTH, size), 4):
-            g0, g1, g2, g3 = load(G, a, f), load(G, a + 1, f), load(G, a + 2, f), load(G, a + 3, f)
+        for a in range(0, min(f + WIDTH, size), 8):
+            g0 = g1 = g2 = g3 = g4 = g5 = g6 = g7 = full(0)
             for n in range(count):
-                z = load(Z, n, f)
-                g0, g1 = g0 + Z[n, a] * z, g1 + Z[n, a + 1] * z
-                g2, g3 = g2 + Z[n, a + 2] * z, g3 + Z[n, a + 3] * z
-            store(G, a, f, g0)
-            store(G, a + 1, f, g1)
-            store(G, a + 2, f, g2)
-            store(G, a + 3, f, g3)
+                z, b = load(Z, n, f), np.uint32(a)  # unsigned, which spares a test of the sign
+                g0, g1 = g0 + Z[n, b] * z, g1 + Z[n, b + 1] * z
+                g2, g3 = g2 + Z[n, b + 2] * z, g3 + Z[n, b + 3] * z
+                g4, g5 = g4 + Z[n, b + 4] * z, g5 + Z[n, b + 5] * z
+                g6, g7 = g6 + Z[n, b + 6] * z, g7 + Z[n, b + 7] * z
+            for k, g in enumerate((g0, g1, g2, g3, g4, g5, g6, g7)):
+                store(G, a + k, f, load(G, a + k, f) + g)
 
 
 @kernel
-def _solve_with_noise(A: Array, normal: Array, vectors: Array, row: int) -> None:
-    """Draw from N(A⁻¹b, A⁻¹), where b is the column after A, by Cholesky elimination."""
-    size, width = normal.shape[1], A.shape[1]
+def _solve_with_noise(A: Array, size: int, normal: Array, row: int, x: Array) -> None:
+    """Draw x[0] from N(A⁻¹b, A⁻¹), where b is the column after A, by Cholesky elimination."""
     for a in range(size):
         inverse = ONE / A[a, a]
-        for b in range(a + 1, size):
-            multiple = A[a, b] * inverse
-            for f in range(b - b % WIDTH, width, WIDTH):
-                store(A, b, f, load(A, b, f) - multiple * load(A, a, f))
+        for f in range((a + 1) // WIDTH * WIDTH, A.shape[1], WIDTH):
+            pivot = inverse * load(A, a, f)
+            for b in range(a + 1, min(f + WIDTH, size)):
+                store(A, b, f, load(A, b, f) - A[a, b] * pivot)
     for a in range(size):
-        A[a, size] += np.sqrt(A[a, a]) * normal[row, a]
+        x[0, a] = A[a, size] + np.sqrt(A[a, a]) * normal[row, a]
     for a in range(size - 1, -1, -1):
-        x = vectors[row, a] = A[a, size] / A[a, a]
+        value = x[0, a] = x[0, a] / A[a, a]
         for b in range(a):
-            A[b, size] -= x * A[b, a]
+            x[0, b] -= value * A[b, a]
 
 
 @kernel
-def _squared_error(G: Array, vectors: Array, row: int, size: int) -> np.float32:
-    """vᵀGv for v = (the vector, −1), from the upper triangle of G."""
-    error = G[size, size]
-    for a in range(size):
-        above = -G[a, size]
-        for b in range(a + 1, size):
-            above += G[a, b] * vectors[row, b]
-        error += vectors[row, a] * (above + above + G[a, a] * vectors[row, a])
-    return np.float32(max(error, 0))
+def _errors(Z: Array, count: int, x: Array, size: int) -> np.float32:
+    squares = ZERO
+    for n in range(count):
+        error = Z[n, size] - dot(x, 0, Z, n)
+        squares += error * error
+    return squares
 
 
 @kernel
-def draw_implicit(
-    starts: Array,
-    rows: Array,
-    shares: Array,
-    precision: Array,
-    implicit_precision: Array,
-    normal: Array,
-    Y: Array,
-    gaps: Array,
-) -> None:
-    """Draw each implicit vector in turn, keeping `gaps` equal to vectors less prior means."""
-    work = np.zeros((2, Y.shape[1]), np.float32)
-    for j in range(len(Y)):
-        mass = np.float32(0)
-        for f in range(0, Y.shape[1], WIDTH):
-            pull, mass = full(0), np.float32(0)
-            for n in range(starts[j], starts[j + 1]):
-                share = shares[rows[n]]
-                pull += share * load(gaps, rows[n], f)
-                mass += share * share
-            store(work, 0, f, pull)
-        for a in range(normal.shape[1]):
-            variance = ONE / (implicit_precision[a] + precision[a] * mass)
-            mean = variance * precision[a] * (work[0, a] + mass * Y[j, a])
-            work[1, a] = mean + np.sqrt(variance) * normal[j, a] - Y[j, a]
-        for f in range(0, Y.shape[1], WIDTH):
-            change = load(work, 1, f)
-            store(Y, j, f, load(Y, j, f) + change)
-            for n in range(starts[j], starts[j + 1]):
-                store(gaps, rows[n], f, load(gaps, rows[n], f) - shares[rows[n]] * change)
-
-
-@kernel
-def moments(
-    first: int,
-    step: int,
-    U: Array,
-    V: Array,
-    draws: int,
-    users: Array,
-    items: Array,
-    order: Array,
-    output: Array,
-) -> None:
-    width = U.shape[1] // draws
-    for row in order[first * len(order) // step : (first + 1) * len(order) // step]:
-        summed = squared = 0.0
-        for start in range(0, U.shape[1], width):
-            product = full(0)
-            for f in range(start, start + width, WIDTH):
-                product += load(U, users[row], f) * load(V, items[row], f)
-            prediction = np.float64(total(product))
-            summed += prediction
-            squared += prediction * prediction
-        output[row, 0] = summed / draws
-        output[row, 1] = max(squared / draws - (summed / draws) ** 2, 0.0)
+def _quadratic(G: Array, x: Array, size: int) -> np.float32:
+    """The same sum as vᵀGv, for v = (x[0], −1)."""
+    x[0, size], squares = -ONE, full(0)
+    for f in range(0, G.shape[1], WIDTH):
+        above = within = full(0)
+        for a in range(f):
+            above += x[0, a] * load(G, a, f)
+        for a in range(f, min(f + WIDTH, size + 1)):
+            within += x[0, a] * load(G, a, f)
+        squares += (above + above + within) * load(x, 0, f)
+    x[0, size] = ZERO
+    return np.float32(max(total(squares), ZERO))
