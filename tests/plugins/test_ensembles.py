@@ -1,32 +1,57 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 import recbench
+from recbench.contracts.question import Question, asking
 from recbench_plugins.ensembles.reranking import reranked
-from recbench_plugins.ensembles.residuals import USER_SCALES, Timeline
-from support import REGISTRY, build, compare, fitted, metric, random_ratings, ratings_of, rng, seeds
+from recbench_plugins.ensembles.residuals import USER_SCALES, Errors, Timeline
+from recbench_plugins.ensembles.traits import traits_of
+from support import (
+    REGISTRY,
+    all_pairs,
+    compare,
+    fitted,
+    metric,
+    random_ratings,
+    ratings_of,
+    rng,
+    seeds,
+)
 
-FULL = "xgboost-bpmf(base=[bpmf(sweeps=16), fcm-pmf(model=pmf(epochs=3))], folds=3)"
+FULL = "xgboost-bpmf(base=[bpmf(1, sweeps=16), fcm-pmf(model=pmf(epochs=3))], folds=3)"
+
+
+def with_tables(data):
+    """Made-up tags for both sides, and links."""
+    tables = []
+    for ids in (data.user_ids, data.item_ids):
+        tags = pd.Series([(f"a{n % 3}", f"b{n % 4}") for n in range(len(ids))]).to_numpy()
+        tables.append((recbench.Attributes(ids, {"tags": recbench.Attribute("tags", tags)}),))
+    links = recbench.Links(data.user_ids, np.roll(data.user_ids, 1), np.ones(data.n_users))
+    return data.replace(user_tables=tables[0], item_tables=tables[1], links=links)
 
 
 @pytest.fixture(scope="module")
 def stack(planted):
-    return fitted(FULL, planted.take(planted.users > 0))
+    with asking(Question(timed=True)):
+        return fitted(FULL, planted.take(planted.users > 0))
 
 
 @settings(max_examples=8)
 @given(seeds, st.integers(0, 99))
 def test_a_rows_own_rating_cannot_change_its_features(seed, row):
-    train = random_ratings(seed, 20, 15, 0.6).replace(declared_scale=(1, 5))
+    train = with_tables(random_ratings(seed, 20, 15, 0.6).replace(declared_scale=(1, 5)))
     changed = train.replace(
         values=np.where(np.arange(len(train)) == row, train.values % 5 + 1, train.values)
     )
-    model, tables = build(recbench.Model, FULL), []
+    with asking(Question(timed=True)):
+        model, tables = fitted(FULL, train), []
     for ratings in (train, changed):
-        folds = model.cross_fit(model.base, ratings, rng(seed))
+        folds = model.cross_fit(ratings, rng(seed))
         tables.append(
             {
                 r: f.tolist()
@@ -47,7 +72,7 @@ def test_pairs_one_by_one_equal_pairs_together(stack, planted):
 
 
 def test_only_a_cold_pair_gets_the_first_bases_prediction(stack, planted):
-    base = fitted("bpmf(sweeps=16)", planted.take(planted.users > 0)).predict(planted.pairs)
+    base = fitted("bpmf(1, sweeps=16)", planted.take(planted.users > 0)).predict(planted.pairs)
     same = np.isclose(stack.predict(planted.pairs), base, rtol=0, atol=1e-6)
     assert same[planted.users == 0].all()
     assert same[planted.users > 0].mean() < 0.01
@@ -58,7 +83,7 @@ def test_a_list_is_the_bases_best_reranked():
     model, user = fitted("stack(base=[bias])", train), np.array([3])
     unseen = np.flatnonzero(train.matrix()[user].toarray()[0] == 0)
     by_base = unseen[np.argsort(-fitted("bias", train).scores(user)[0, unseen])]
-    scores = model.scores(user)[0]
+    scores = model.list_scores(user)[0]
     np.testing.assert_allclose(
         scores[by_base[:200]],
         model.predict(recbench.Pairs(user.repeat(200), by_base[:200])),
@@ -98,7 +123,11 @@ def test_times_find_a_planted_mood(planted):
         declared_scale=None,
     )
     errors = metric(
-        compare(moody, [f"stack(base=[bias], times={flag})" for flag in ("true", "false")])
+        compare(
+            moody,
+            [f"stack(base=[bias], times={flag})" for flag in ("true", "false")],
+            split="holdout(times=true)",
+        )
     )
     assert (
         errors["stack(base=[bias], times=true)"] < 0.9 * errors["stack(base=[bias], times=false)"]
@@ -110,6 +139,54 @@ def test_similar_items_find_planted_sequels():
     sequels = ratings_of(tastes * (rng(1).random(tastes.shape) < 0.7))
     errors = metric(compare(sequels, ["bias", "stack(base=[bias], similar_items=true)"]))
     assert errors["stack(base=[bias], similar_items=true)"] < 0.8 * errors["bias"]
+
+
+def test_pairs_without_times_get_no_learner_for_them(planted):
+    model = fitted("stack(base=[bias], times=true, folds=2)", planted)
+    assert model.timed_ is None
+    assert (model.predict(planted.pairs) == model.predict(planted.pairs.replace(times=None))).all()
+
+
+def test_scores_equal_predictions_beyond_the_reranked():
+    train = recbench.load("synthetic(3000, users=30, items=500)")
+    model, items = fitted("stack(base=[bias], folds=2)", train), np.arange(train.n_items)
+    predicted = model.predict(recbench.Pairs(np.full(len(items), 3), items))
+    np.testing.assert_allclose(model.scores(np.array([3]))[0], predicted, atol=1e-5)
+
+
+@given(seeds)
+def test_errors_on_shared_features_equal_the_plain_sums(seed):
+    train = with_tables(random_ratings(seed))
+    residuals, pairs = rng(seed).normal(size=len(train)), all_pairs(train)
+    (traits,) = traits_of(train.transposed())
+    features = traits.features(Errors(train, residuals).by_user, pairs.users, pairs.items)
+    F = train.item_side.features.toarray() * (train.item_counts > 0)[:, None]
+    trust = 1 / (train.pattern() @ F**2 + 3)
+    weights, errors = ((m @ F * trust) @ F.T for m in (train.pattern(), train.matrix(residuals)))
+    np.testing.assert_allclose(features[:, 1], (errors / (weights + 1)).ravel(), atol=1e-5)
+    np.testing.assert_allclose(features[:, 2], weights.ravel(), atol=1e-5)
+
+
+@pytest.mark.parametrize("table", ["items", "users", "links"])
+def test_attributes_and_links_find_planted_partners(table):
+    """Neighbouring rows, or columns, are equal."""
+    tastes = np.repeat(rng().normal(size=(40, 60)), 2, axis=0)
+    rows, columns = np.nonzero(rng(1).random(tastes.shape) < 0.7)
+    names = ["item", "user"] if table == "items" else ["user", "item"]
+    log = pd.DataFrame({names[0]: rows, names[1]: columns, "rating": tastes[rows, columns]})
+    ids = np.arange(80)
+    partners = pd.DataFrame({names[0]: ids, "family": [f"f{n // 2}" for n in ids]})
+    if table == "links":
+        partners = pd.DataFrame({"source": ids, "target": ids ^ 1})
+    specs = [f"stack(base=[bias], attributes={flag})" for flag in ("true", "false")]
+    errors = metric(compare(log, specs, **{table: partners}))
+    assert errors[specs[0]] < 0.85 * errors[specs[1]]
+
+
+def test_the_papers_models_ignore_attributes(planted):
+    spec = "bagging-bp-pmf(base=[bpmf(sweeps=4)], folds=2)"
+    plain, described = (fitted(spec, data) for data in (planted, with_tables(planted)))
+    assert (plain.predict(planted.pairs) == described.predict(planted.pairs)).all()
 
 
 def test_any_scikit_learn_regressor_is_a_learner(planted):

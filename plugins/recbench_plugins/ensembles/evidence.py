@@ -1,39 +1,46 @@
 """The features that `stack` hands to its learner."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 import recbench
 from recbench import Array, Pairs, Ratings
 
+if TYPE_CHECKING:
+    from recbench_plugins.ensembles.traits import Traits
+
 DAMPING = 5
 BINS = 5
+
+
+class Sources(NamedTuple):
+    """What the evidence draws on, apart from the bases."""
+
+    histograms: bool
+    similar_items: bool
+    times: bool
+    user_traits: "list[Traits]"
+    item_traits: "list[Traits]"
 
 
 class Evidence:
     """All that fitted bases and their training rows say about a pair."""
 
-    def __init__(
-        self,
-        bases: Sequence[recbench.Model],
-        train: Ratings,
-        histograms: bool,
-        similar_items: bool,
-        times: bool,
-    ) -> None:
-        self.bases = bases
-        self.seen = train.matrix(np.ones(len(train))).astype(bool)
+    def __init__(self, bases: Sequence[recbench.Model], train: Ratings, sources: Sources) -> None:
+        self.bases, self.sources = bases, sources
         self.users, self.items = (
-            _profiles(side, histograms) for side in (train, train.transposed())
+            _profiles(side, sources.histograms) for side in (train, train.transposed())
         )
-        self.similar = self.timeline = None
-        if similar_items or times:
-            from recbench_plugins.ensembles.residuals import SimilarItems, Timeline
+        self.errors = self.timeline = None
+        errors = sources.similar_items or sources.user_traits or sources.item_traits
+        if errors or sources.times:
+            from recbench_plugins.ensembles.residuals import Errors, Timeline
 
             residuals = train.values - bases[0].predict(train.pairs)
-            self.similar = SimilarItems(train, residuals) if similar_items else None
-            self.timeline = Timeline(train, residuals) if times else None
+            self.errors = Errors(train, residuals) if errors else None
+            self.timeline = Timeline(train, residuals) if sources.times else None
 
     def features(self, pairs: Pairs) -> Array:
         """Pairs × features. The first base's prediction comes first, and those of time last."""
@@ -54,8 +61,14 @@ class Evidence:
         yield self.users[pairs.users]
         yield self.items[pairs.items]
         yield first - self.users[pairs.users, 1]
-        if self.similar:
-            yield self.similar.features(pairs)
+        if not self.errors:
+            return
+        if self.sources.similar_items:
+            yield self.errors.on_similar_items(pairs)
+        for traits in self.sources.user_traits:
+            yield traits.features(self.errors.by_item, pairs.items, pairs.users)
+        for traits in self.sources.item_traits:
+            yield traits.features(self.errors.by_user, pairs.users, pairs.items)
 
 
 def _profiles(train: Ratings, histograms: bool) -> Array:

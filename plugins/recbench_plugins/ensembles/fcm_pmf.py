@@ -47,6 +47,9 @@ class FcmPmf(recbench.Model):
         blend = zip(self.shares_, self.members_, strict=True)
         return np.asarray(sum(share[users, None] * member.scores(users) for share, member in blend))
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return 3 * (self.model.cost(data) or 1e-6 * len(data)) + 1e-6 * len(data)
+
     def settled(self) -> Self:
         return self.fresh({"model": self.members_[0].settled()})
 

@@ -5,13 +5,17 @@ from recbench import param
 from recbench_plugins.ensembles.stack import Stack
 
 
-class BaggingBpPmf(Stack):
+class _OnRatingsAlone(Stack):
+    attributes: bool = param(False)
+
+
+class BaggingBpPmf(_OnRatingsAlone):
     """Bagged BP networks on FCM-PMF and PMF: a `stack`, after Zhang et al. 2023."""
 
     learner: recbench.Learner = param("bagging(learner=bp)")
 
 
-class AdaBoostBpPmf(Stack):
+class AdaBoostBpPmf(_OnRatingsAlone):
     """Boosted BP networks on FCM-PMF and PMF: a `stack`, after Zhang et al. 2023."""
 
     name = "adaboost-bp-pmf"
@@ -19,7 +23,7 @@ class AdaBoostBpPmf(Stack):
     learner: recbench.Learner = param("adaboost(learner=bp)")
 
 
-class AdaBoostSvmPmf(Stack):
+class AdaBoostSvmPmf(_OnRatingsAlone):
     """Boosted support-vector machines on FCM-PMF and PMF: a `stack`, after Zhang et al. 2023."""
 
     name = "adaboost-svm-pmf"
@@ -27,16 +31,16 @@ class AdaBoostSvmPmf(Stack):
     learner: recbench.Learner = param("adaboost(learner=svm)")
 
 
-class XgboostPmf(Stack):
+class XgboostPmf(_OnRatingsAlone):
     """XGBoost on FCM-PMF and PMF: a `stack`."""
 
-    learner: recbench.Learner = param("xgboost")
+    learner: recbench.Learner = param("xgboost(learning_rate=0.05)")
 
 
 class XgboostBpmf(Stack):
     """XGBoost on Bayesian PMF, with all of `stack`'s features: the most accurate model here.
 
-    Where the data and the pairs have times, it reads the timestamp of the pair that it predicts.
+    It reads a pair's time where the split gives it one: a cut in time, or `holdout(times=true)`.
     """
 
     base: list[recbench.Model] = param(["bpmf", "pmf"])

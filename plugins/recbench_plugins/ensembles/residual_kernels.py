@@ -1,4 +1,4 @@
-"""The loops behind the features of similar items and of time."""
+"""The loops behind the features of similar items, of shared attributes and of time."""
 
 from typing import TypeAlias
 
@@ -10,6 +10,7 @@ Rows: TypeAlias = tuple[Array, Array, Array]
 """Where each row starts, its columns, and a taste and an error for each."""
 
 SIMILAR_FEATURES = 12
+SHARED_FEATURES = 4
 FAR = 25.0
 """The logarithm of a gap in seconds that stands for there being no such row."""
 
@@ -90,6 +91,46 @@ def _summarise(
     )
     output[2], output[3] = sharp_error / (sharp + 1e-5), sharp_taste / (sharp + 1e-5)
     output[4], output[5] = nearest, nearest_error
+
+
+@kernel
+def on_shared_features(
+    first: int,
+    step: int,
+    rows: Rows,
+    held: tuple[Array, Array, Array],
+    sought: tuple[Array, Array, Array],
+    width: int,
+    asked: tuple[Array, Array, Array],
+    output: Array,
+) -> None:
+    """Over a pair's features: the owner's mean taste and error, their weight, and their share."""
+    (starts, columns, values), (order, owners, codes) = rows, asked
+    sums = np.zeros((width, 4), np.float32)
+    mine = order[first * len(order) // step : (first + 1) * len(order) // step]
+    for place, pair in enumerate(mine):
+        owner, code = owners[pair], codes[pair]
+        if place == 0 or owners[mine[place - 1]] != owner:
+            for n in range(starts[owner], starts[owner + 1]):
+                for m in range(held[0][columns[n]], held[0][columns[n] + 1]):
+                    feature, amount = held[1][m], held[2][m]
+                    sums[feature, 0] += amount * values[n, 0]
+                    sums[feature, 1] += amount * values[n, 1]
+                    sums[feature, 2] += amount * amount
+                    sums[feature, 3] += amount
+        taste = error = weight = share = 0.0
+        for m in range(sought[0][code], sought[0][code + 1]):
+            feature, amount = sought[1][m], sought[2][m]
+            trust = amount / (sums[feature, 2] + 3)
+            taste, error = taste + trust * sums[feature, 0], error + trust * sums[feature, 1]
+            weight, share = weight + trust * sums[feature, 3], share + amount * sums[feature, 3]
+        output[pair, 0], output[pair, 1] = taste / (abs(weight) + 1), error / (abs(weight) + 1)
+        output[pair, 2], output[pair, 3] = weight, share / (starts[owner + 1] - starts[owner] + 5.0)
+        if place + 1 < len(mine) and owners[mine[place + 1]] != owner:
+            for n in range(starts[owner], starts[owner + 1]):
+                for m in range(held[0][columns[n]], held[0][columns[n] + 1]):
+                    for k in range(4):
+                        sums[held[1][m], k] = 0
 
 
 @kernel

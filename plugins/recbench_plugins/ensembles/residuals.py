@@ -1,6 +1,7 @@
 """Features from a base model's errors on the rows that resemble a pair."""
 
 import numpy as np
+from scipy import sparse
 
 import recbench
 from recbench import Array, Pairs, Ratings
@@ -11,8 +12,8 @@ USER_SCALES = np.array([1, 10, MINUTE, 10 * MINUTE, HOUR, DAY, 30 * DAY], np.flo
 ITEM_SCALES = np.array([DAY, 30 * DAY], np.float64)
 
 
-class SimilarItems:
-    """The user's errors on items that have the same raters as the pair's, or are rated alike."""
+class Errors:
+    """The training rows by item and by user, each with a taste and a base model's error."""
 
     def __init__(self, train: Ratings, residuals: Array) -> None:
         # Ratings less the user's and the item's mean, which say what is particular to a pair.
@@ -20,19 +21,20 @@ class SimilarItems:
         for codes, counts in ((train.items, train.item_counts), (train.users, train.user_counts)):
             tastes -= (np.bincount(codes, tastes, len(counts)) / (counts + 5))[codes]
         columns = np.column_stack([tastes, residuals]).astype(np.float32)
-        self.sides = []
-        for side in (train.transposed(), train):
-            order = np.argsort(side.users.astype(np.int64) * side.n_items + side.items)
-            starts = np.append(0, side.user_counts.cumsum()).astype(np.uint64)
-            self.sides.append((starts, side.items[order].astype(np.uint32), columns[order]))
-
-    def features(self, pairs: Pairs) -> Array:
-        order = np.argsort(pairs.items)
-        starts = np.searchsorted(pairs.items[order], np.arange(len(self.sides[0][0])))
-        output = np.zeros((len(pairs), kernels.SIMILAR_FEATURES), np.float32)
-        recbench.in_parallel(
-            kernels.on_similar_items, *self.sides, starts, pairs.users[order], order, output
+        shape = train.n_users, train.n_items
+        places = sparse.csr_array((np.arange(len(train)), (train.users, train.items)), shape)
+        self.by_item, self.by_user = (
+            (m.indptr.astype(np.uint64), m.indices.astype(np.uint32), columns.take(m.data, axis=0))
+            for m in (places.tocsc(), places)
         )
+
+    def on_similar_items(self, pairs: Pairs) -> Array:
+        """The user's errors on items that have the pair's item's raters, or are rated like it."""
+        order = np.argsort(pairs.items)
+        starts = np.searchsorted(pairs.items[order], np.arange(len(self.by_item[0])))
+        output = np.zeros((len(pairs), kernels.SIMILAR_FEATURES), np.float32)
+        asked = starts, pairs.users[order], order
+        recbench.in_parallel(kernels.on_similar_items, self.by_item, self.by_user, *asked, output)
         return output
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import recbench
 from recbench import Array, Pairs, Ratings, param
 from recbench_plugins.ensembles.correction import Correction
-from recbench_plugins.ensembles.evidence import Evidence
+from recbench_plugins.ensembles.evidence import Evidence, Sources
 from recbench_plugins.ensembles.reranking import reranked
 
 RERANKED = 200
@@ -19,9 +19,10 @@ class Stack(recbench.Model):
     """The first base's prediction, plus a learner's estimate of its error.
 
     The learner sees every base's prediction and features, and each side's count, damped mean and
-    deviation. They are cross-fitted: a row's features come from models that never saw it. A pair
-    with a cold user or item gets the first base's prediction. For lists, it re-ranks the first
-    base's best 200 unseen items.
+    deviation. With attributes, it sees their main axes and the errors on the rows that share them;
+    with links, the linked users' errors on the item. All are cross-fitted: a row's features come
+    from models that never saw it. A pair with a cold user or item gets the first base's prediction.
+    For lists, it re-ranks the first base's best 200 items of those that may be listed.
     """
 
     base: list[recbench.Model] = param(["fcm-pmf", "pmf"], help="The models underneath.")
@@ -32,17 +33,25 @@ class Stack(recbench.Model):
     )
     histograms: bool = param(False, help="Add the shape of each side's ratings.")
     similar_items: bool = param(False, help="Add the user's residuals on similar items.")
-    times: bool = param(False, help="Add residuals near in time. This reads the pair's timestamp.")
+    times: bool = param(
+        False, help="Add residuals near in time. This reads the pair's time, if it has one."
+    )
+    attributes: bool = param(True, help="Add the data's attributes and links, if it has any.")
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> None:
         for model in self.base:
             if model.output != "rating":
                 raise recbench.Skip(f"needs bases that give ratings, and {model.name} gives scores")
-        self.train_ = train = train.replace(declared_scale=train.scale)
-        self.evidence_ = self._evidence(self.base, train, rng)
+        train = train.replace(declared_scale=train.scale)
+        if not self.attributes:
+            train = train.replace(user_tables=(), item_tables=(), links=None)
+        self.barred_ = train.pattern().astype(bool)
+        if recbench.question().allows_seen:
+            self.barred_ = train.take(slice(0)).pattern().astype(bool)
+        self.warm_ = train.user_counts > 0, train.item_counts > 0
+        self.evidence_ = Evidence(_fitted(self.base, train, rng), train, self._sources(train))
         fold_rng, learner_rng = rng.spawn(2)
-        settled = [model.settled() for model in self.evidence_.bases]
-        parts = [(f, residuals) for _, f, residuals in self.cross_fit(settled, train, fold_rng)]
+        parts = [(f, residuals) for _, f, residuals in self.cross_fit(train, fold_rng)]
         self.timeless_ = self.timed_ = None
         if sum(len(residuals) for _, residuals in parts) >= MIN_ROWS:
             features, residuals = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -53,15 +62,17 @@ class Stack(recbench.Model):
                 self.timed_ = Correction(self.learner, features, residuals, learner_rng)
 
     def cross_fit(
-        self, bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
+        self, train: Ratings, rng: np.random.Generator
     ) -> Iterator[tuple[Array, Array, Array]]:
         """For each fold: its warm rows, their features, and the first base's errors on them."""
+        bases = [model.settled() for model in self.evidence_.bases]
         folds, count = rng.permutation(len(train)) % self.folds, 0
         for fold, own_rng in enumerate(rng.spawn(self.folds)):
             rest, rows = train.take(folds != fold), np.flatnonzero(folds == fold)
             rows = rows[~rest.is_cold(train.pairs.take(rows))][: self.rows]
             if len(rows) and count < 0.9 * self.rows:
-                features = self._evidence(bases, rest, own_rng).features(train.pairs.take(rows))
+                evidence = Evidence(_fitted(bases, rest, own_rng), rest, self.evidence_.sources)
+                features = evidence.features(train.pairs.take(rows))
                 yield rows, features, train.values[rows] - features[:, 0]
                 count += len(rows)
 
@@ -74,7 +85,7 @@ class Stack(recbench.Model):
     def _predict(self, pairs: Pairs) -> Array:
         features = self.evidence_.features(pairs)
         predictions = features[:, 0].astype(np.float64)
-        warm = ~self.train_.is_cold(pairs)
+        warm = self.warm_[0][pairs.users] & self.warm_[1][pairs.items]
         timed = np.zeros(len(pairs), bool)
         if self.timed_ and pairs.times is not None:
             timed = ~np.isnan(pairs.times)
@@ -83,22 +94,32 @@ class Stack(recbench.Model):
                 predictions[rows] += correction.predict(features[rows])
         return predictions
 
-    def scores(self, users: Array) -> Array:
+    def list_scores(self, users: Array) -> Array:
         scores = np.array(self.evidence_.bases[0].scores(users), np.float32)
-        unseen = np.where(self.evidence_.seen[users].toarray(), np.inf, -scores)
+        unseen = np.where(self.barred_[users].toarray(), np.inf, -scores)
         best = np.argpartition(unseen, min(RERANKED, scores.shape[1]) - 1, axis=1)[:, :RERANKED]
         rescored = self.predict(Pairs(np.repeat(users, best.shape[1]), best.ravel()))
         return reranked(scores, best, rescored.reshape(best.shape))
 
-    def _evidence(
-        self, bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
-    ) -> Evidence:
-        # The first base draws what it would draw alone, so a cold pair gets just its prediction.
-        fitted = [bases[0].fitted(train, rng)]
-        fitted += [model.fitted(train, rng.spawn(1)[0]) for model in bases[1:]]
-        return Evidence(
-            fitted, train, self.histograms, self.similar_items, self.times and train.timed
-        )
+    def cost(self, data: Ratings) -> float:
+        fits = 1 + min(self.folds, -(-self.rows * self.folds // max(len(data), 1)))
+        bases = sum(model.cost(data) or 0 for model in self.base)
+        return bases * (1 + fits) / 2 + 1e-6 * fits * len(data) + 2e-5 * min(len(data), self.rows)
+
+    def _sources(self, train: Ratings) -> Sources:
+        from recbench_plugins.ensembles.traits import traits_of
+
+        timed = self.times and train.timed and recbench.question().timed
+        sides = traits_of(train), traits_of(train.transposed())
+        return Sources(self.histograms, self.similar_items, timed, *sides)
+
+
+def _fitted(
+    bases: Sequence[recbench.Model], train: Ratings, rng: np.random.Generator
+) -> list[recbench.Model]:
+    # The first base draws what it would draw alone, so a cold pair gets just its prediction.
+    first = bases[0].fitted(train, rng)
+    return [first, *(model.fitted(train, rng.spawn(1)[0]) for model in bases[1:])]
 
 
 @recbench.hookimpl

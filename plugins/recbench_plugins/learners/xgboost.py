@@ -17,8 +17,8 @@ class Xgboost(recbench.Learner):
 
     rounds: int = param(500, ge=1, help="Most trees.")
     depth: int = param(6, ge=1, le=30, search=(3, 9), help="Most levels in a tree.")
-    learning_rate: float = param(
-        0.05, gt=0, le=1, search=(0.02, 0.2), help="Shrinkage of each tree."
+    learning_rate: float | None = param(
+        None, gt=0, le=1, search=(0.02, 0.2), help="By default 0.05, or more above 64,000 rows."
     )
     regularization: float = param(
         100.0, ge=0, search=(3, 1000), help="λ: the penalty on leaf weights."
@@ -36,13 +36,14 @@ class Xgboost(recbench.Learner):
 
         options = {
             "max_depth": self.depth,
-            "eta": self.learning_rate,
             "lambda": self.regularization,
             "gamma": self.min_gain,
             "min_child_weight": self.min_rows,
             "subsample": self.row_share,
             "colsample_bytree": self.column_share,
         }
+        if self.learning_rate:
+            options["eta"] = self.learning_rate
         return XgboostRegressor(options, self.rounds, self.validation, recbench.draw_seed(rng))
 
 

@@ -10,8 +10,12 @@ import recbench
 from recbench import Array
 from recbench_plugins.learners.regressor import Regressor
 
+RATE = 0.05
 PATIENCE = 25
+"""Trees without a gain before it stops, at `RATE`; fewer at a higher rate."""
 BINS = 64
+BINNED_ROWS = 20_000
+"""The edges of the bins come from about this many rows."""
 
 
 @dataclass(eq=False, repr=False)
@@ -23,7 +27,10 @@ class XgboostRegressor(Regressor):
 
     def learn(self, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> None:
         held = rng.permutation(len(y)) < int(self.validation * len(y))
-        options = {
+        # The more rows, the surer each tree, and the longer a step that it can take.
+        rate = float(np.clip(np.sqrt(len(y)) / 5000, RATE, 3 * RATE))
+        options: dict[str, Any] = {
+            "eta": rate,
             "base_score": 0,
             "max_bin": BINS,
             "seed": recbench.draw_seed(rng),
@@ -31,15 +38,22 @@ class XgboostRegressor(Regressor):
         }
         options["nthread"] = recbench.threads()
         # On one thread, since the bins' edges depend on how the rows are shared out.
+        bins = xgboost.QuantileDMatrix(X[:: len(X) // BINNED_ROWS + 1], max_bin=BINS, nthread=1)
         train = xgboost.QuantileDMatrix(
-            X[~held], y[~held], weight=weights[~held], max_bin=BINS, nthread=1
+            X[~held],
+            y[~held],
+            weight=weights[~held],
+            max_bin=BINS,
+            ref=bins,
+            nthread=recbench.threads(),
         )
         self.trust_ = 1.0
         if not weights[held].any():
             self.booster_ = xgboost.train(options, train, self.rounds)
             return
         check = xgboost.DMatrix(X[held], y[held], weight=weights[held])
-        stop = xgboost.callback.EarlyStopping(rounds=PATIENCE, save_best=True)
+        patience = int(np.clip(PATIENCE * RATE / options["eta"], 10, PATIENCE))
+        stop = xgboost.callback.EarlyStopping(rounds=patience, save_best=True)
         self.booster_ = xgboost.train(
             options,
             train,
