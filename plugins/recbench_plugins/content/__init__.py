@@ -1,0 +1,1 @@
+"""Models that work from the attributes of items and users."""

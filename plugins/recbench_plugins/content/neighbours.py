@@ -1,0 +1,32 @@
+"""The likes of the users whose history is nearest to a given one."""
+
+import numpy as np
+from scipy import sparse
+
+import recbench
+from recbench import Array, Sparse
+
+
+class Neighbours:
+    """Nearness is a cosine, in which each item has one of the `weights`."""
+
+    def __init__(self, train: recbench.Ratings, weights: Array, count: int) -> None:
+        shares = train.user_counts[train.users] ** -0.5
+        self.rows, self.count = train.matrix(shares), min(count, train.n_users)
+        self.columns = sparse.csr_array(train.matrix(shares * weights[train.items] ** 2).T)
+
+    def likes(self, histories: Sparse, users: Array) -> Sparse:
+        """For each history, a mean of its neighbours' rows, each scaled to the history's length."""
+        blocks = recbench.blocks(len(users), self.rows.shape[0])
+        votes = sparse.vstack([self._votes(histories[block], users[block]) for block in blocks])
+        return votes @ self.rows
+
+    def _votes(self, histories: Sparse, users: Array) -> Sparse:
+        nearness, rows = (histories @ self.columns).toarray(), np.arange(len(users))
+        nearness[rows, users] = 0  # a user's training row may hold more than this history does
+        nearest = recbench.best_of(nearness, sparse.csr_array(nearness.shape), self.count)
+        votes = np.take_along_axis(nearness, nearest, axis=1) ** 2
+        votes /= np.maximum(votes.sum(axis=1, keepdims=True), 1e-30)
+        votes *= np.sqrt(np.diff(histories.indptr))[:, None]
+        cells = rows.repeat(self.count), nearest.ravel()
+        return sparse.csr_array((votes.ravel(), cells), nearness.shape)
