@@ -16,8 +16,9 @@ from scipy.sparse import csr_matrix
 import recbench
 from measuring import ONE_THREAD, RECBENCH, run, timed
 from recbench.compute.resources import using_threads
+from recbench.contracts.question import asking
+from recbench.ranking.fitted import Fitted
 from recbench.running.plan import Plan
-from recbench.tasks.base import measure
 
 REGISTRY = recbench.Registry()
 LIKE_SVD = "pmf(factors=100, epochs=20, learning_rate=0.005, regularization=0.02)"
@@ -36,26 +37,29 @@ def comparison(function):
 
 @cache
 def setting(data, split="holdout", **options):
-    plan = Plan.of(recbench.Experiment(data=data, split=split, **options), REGISTRY)
-    return plan.task, plan.folds[0]
+    """The exam and the fold. No peer here is given attributes, so neither are we."""
+    experiment = recbench.Experiment(data=data, split=split, attributes=False, **options)
+    plan = Plan.of(experiment, REGISTRY)
+    return plan.folds.posed(0, plan.setting)[::-1]
 
 
 def lists_setting():
     return setting("ml-1m", task="top-n", min_rating=4, core=10)
 
 
-def evaluate(model, task, fold):
+def evaluate(model, exam, fold):
     """The first metric, and the seconds to answer."""
-    answers, seconds = timed(lambda: task.ask(model, fold, np.random.default_rng(0)))
-    return measure(task.metrics[0], answers[0]).value, seconds
+    answers, seconds = timed(lambda: exam.ask(Fitted(model, fold.train, 0)))
+    return exam.mark(answers[0]).scores[exam.metrics[0].label].value, seconds
 
 
-def fitted(spec, task, fold):
+def fitted(spec, exam, fold):
     """The first metric, and the seconds to fit and to answer."""
     model = REGISTRY.build(recbench.Model, spec)
-    evaluate(model.fitted(fold.train.take(slice(2000)), np.random.default_rng(0)), task, fold)
-    model, seconds = timed(lambda: model.fitted(fold.train, np.random.default_rng(0)))
-    figure, answering = evaluate(model, task, fold)
+    with asking(recbench.Question(timed=fold.splitter.gives_times)):
+        evaluate(model.fitted(fold.train.take(slice(2000)), np.random.default_rng(0)), exam, fold)
+        model, seconds = timed(lambda: model.fitted(fold.train, np.random.default_rng(0)))
+    figure, answering = evaluate(model, exam, fold)
     return figure, seconds, answering
 
 
@@ -98,14 +102,15 @@ def pmf():
     import cornac
     import surprise
 
-    task, fold = setting("ml-1m")
-    ours, peer = fitted(LIKE_SVD, task, fold), surprise_fitted(surprise.SVD(random_state=0), fold)
+    exam, fold = setting("ml-1m")
+    ours, peer = fitted(LIKE_SVD, exam, fold), surprise_fitted(surprise.SVD(random_state=0), fold)
     yield "`pmf` 100 × 20, ml-1m: fit", "Surprise SVD", ours[1], peer[1], ours[0], peer[0]
     yield "the same: predict", "Surprise SVD", ours[2], peer[2], None, None
-    ours, data = fitted(LIKE_SVD.replace("100", "64"), task, fold), cornac_data(fold.train)
+    ours, data = fitted(LIKE_SVD.replace("100", "64"), exam, fold), cornac_data(fold.train)
     options = {"k": 64, "max_iter": 20, "learning_rate": 0.005, "lambda_reg": 0.02, "seed": 0}
     model, seconds = timed(lambda: cornac.models.MF(**options).fit(data))
-    users, items = fold.test.users, fold.test.items
+    pairs = fold.coded(fold.test)
+    users, items = pairs.users, pairs.items
     products = (model.u_factors[users] * model.i_factors[items]).sum(axis=1)
     error = rmse(model.global_mean + model.u_biases[users] + model.i_biases[items] + products, fold)
     yield "`pmf` 64 × 20, ml-1m: fit", "Cornac MF", ours[1], seconds, ours[0], error
@@ -127,8 +132,8 @@ def command():
 def svdpp():
     import surprise
 
-    task, fold = setting("ml-100k")
-    ours = fitted("svdpp(20, epochs=20, learning_rate=0.007, regularization=0.02)", task, fold)
+    exam, fold = setting("ml-100k")
+    ours = fitted("svdpp(20, epochs=20, learning_rate=0.007, regularization=0.02)", exam, fold)
     peer = surprise_fitted(surprise.SVDpp(random_state=0), fold)
     yield "`svdpp` 20 × 20, ml-100k: fit", "Surprise SVD++", ours[1], peer[1], ours[0], peer[0]
 
@@ -137,9 +142,9 @@ def svdpp():
 def knn():
     import surprise
 
-    task, fold = setting("ml-100k")
+    exam, fold = setting("ml-100k")
     options = {"name": "pearson_baseline", "user_based": False}
-    ours = fitted("item-knn", task, fold)
+    ours = fitted("item-knn", exam, fold)
     peer = surprise_fitted(surprise.KNNBaseline(sim_options=options, verbose=False), fold)
     work = "`item-knn`, ml-100k: fit and predict"
     yield work, "Surprise KNNBaseline", sum(ours[1:]), sum(peer[1:]), ours[0], peer[0]
@@ -204,21 +209,21 @@ def myfm_fitted(fold, rank, sweeps, *, days):
     started = time.perf_counter()
     model.fit(features, train.values.astype(float), X_rel=relations, **options)
     fit = time.perf_counter() - started
-    error = rmse(model.predict(*design(fold.test)), fold)
+    error = rmse(model.predict(*design(fold.coded(fold.test).replace(times=fold.test.times))), fold)
     return error, fit, time.perf_counter() - started - fit
 
 
 @comparison
 def bpmf():
-    task, fold = setting("ml-100k", "official(1)")
-    ours, peer = fitted("bpmf(10, sweeps=200)", task, fold), myfm_fitted(fold, 10, 200, days=False)
+    exam, fold = setting("ml-100k", "official(1)")
+    ours, peer = fitted("bpmf(10, sweeps=200)", exam, fold), myfm_fitted(fold, 10, 200, days=False)
     yield "`bpmf` rank 10 × 200, ml-100k u1: fit", "myFM", ours[1], peer[1], ours[0], peer[0]
 
 
 @comparison
 def record():
-    task, fold = setting("ml-1m", "holdout(0.1)")
-    ours, peer = fitted("xgboost-bpmf", task, fold), myfm_fitted(fold, 32, 200, days=True)
+    exam, fold = setting("ml-1m", "holdout(0.1, times=true)")
+    ours, peer = fitted("xgboost-bpmf", exam, fold), myfm_fitted(fold, 32, 200, days=True)
     work = "`xgboost-bpmf`, ml-1m 90/10: fit and predict"
     yield work, "myFM, rank 32 × 200, days", sum(ours[1:]), sum(peer[1:]), ours[0], peer[0]
 
@@ -227,9 +232,9 @@ def record():
 def adaboost():
     import surprise
 
-    task, fold = setting("ml-1m")
+    exam, fold = setting("ml-1m")
     ours, peer = (
-        fitted("adaboost-bp-pmf", task, fold),
+        fitted("adaboost-bp-pmf", exam, fold),
         surprise_fitted(surprise.SVDpp(random_state=0), fold),
     )
     work = "`adaboost-bp-pmf`, ml-1m: fit and predict"
@@ -244,8 +249,8 @@ def judged(users, items):
 def als():
     from implicit.als import AlternatingLeastSquares
 
-    task, fold = lists_setting()
-    ours = fitted("als(64, epochs=15, regularization=50, confidence=4)", task, fold)
+    exam, fold = lists_setting()
+    ours = fitted("als(64, epochs=15, regularization=50, confidence=4)", exam, fold)
     matrix = csr_matrix(fold.train.as_interactions().matrix())
 
     def fit():
@@ -263,9 +268,9 @@ def bpr():
     import cornac
     from implicit.bpr import BayesianPersonalizedRanking
 
-    task, fold = lists_setting()
+    exam, fold = lists_setting()
     train = fold.train.as_interactions()
-    ours = fitted("bpr(64, epochs=100, learning_rate=0.03, regularization=0.01)", task, fold)
+    ours = fitted("bpr(64, epochs=100, learning_rate=0.03, regularization=0.01)", exam, fold)
     model = BayesianPersonalizedRanking(
         64, 0.03, 0.01, iterations=100, num_threads=1, random_state=0
     )
@@ -284,14 +289,14 @@ def bpr():
 def item_cosine():
     from implicit.nearest_neighbours import CosineRecommender
 
-    task, fold = lists_setting()
-    ours = fitted("item-cosine(100, shrinkage=0)", task, fold)
+    exam, fold = lists_setting()
+    ours = fitted("item-cosine(100, shrinkage=0)", exam, fold)
     matrix = csr_matrix(fold.train.as_interactions().matrix(), dtype=float)
     model = CosineRecommender(100, num_threads=1)
     _, fit = timed(lambda: model.fit(matrix, show_progress=False))
     _, lists = timed(lambda: model.recommend(np.arange(matrix.shape[0]), matrix))
     figure, _ = evaluate(
-        Scored(of=lambda rows: (matrix[rows] @ model.similarity).toarray()), task, fold
+        Scored(of=lambda rows: (matrix[rows] @ model.similarity).toarray()), exam, fold
     )
     yield (
         "`item-cosine`: fit, top 10 for all",
@@ -307,11 +312,11 @@ def item_cosine():
 def ease():
     import cornac
 
-    task, fold = lists_setting()
-    ours, data = fitted("ease(500)", task, fold), cornac_data(fold.train.as_interactions())
+    exam, fold = lists_setting()
+    ours, data = fitted("ease(500)", exam, fold), cornac_data(fold.train.as_interactions())
     model, fit = timed(lambda: cornac.models.EASE(lamb=500, posB=False, verbose=False).fit(data))
     _, lists = timed(lambda: [model.rank(user, k=10) for user in range(data.num_users)])
-    figure, _ = evaluate(Scored(of=lambda rows: model.U[rows] @ model.B), task, fold)
+    figure, _ = evaluate(Scored(of=lambda rows: model.U[rows] @ model.B), exam, fold)
     yield "`ease`: fit, top 10 for all", "Cornac", sum(ours[1:]), fit + lists, ours[0], figure
 
 

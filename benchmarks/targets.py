@@ -15,7 +15,7 @@ from measuring import RECBENCH, run, timed
 from recbench.results.statistics import Bootstrap
 
 TARGETS = {}
-RECORD = ["xgboost-bpmf", "xgboost-bpmf(times=false)", "bpmf"]
+RECORD = ["xgboost-bpmf", "bpmf"]
 
 
 def target(function):
@@ -44,7 +44,7 @@ def start():
     rmse, users = recbench.Registry().build(recbench.Metric, "rmse"), np.ones((671, 2))
 
     def statistics():
-        bootstrap = Bootstrap(np.ones(671, bool), np.random.default_rng(0))
+        bootstrap = Bootstrap([np.arange(671)], np.random.default_rng(0))
         draws = np.array([bootstrap.replicates(rmse, [users]) for _ in range(22)])
         return list(map(bootstrap.interval, draws)), bootstrap.p_values(np.ones(11), draws[:11])
 
@@ -53,7 +53,10 @@ def start():
 
 @target
 def accuracy():
-    yield "RMSE, ml-100k u1", figures("ml-100k", RECORD, split="official(1)")
+    for split in ("official(1)", "official(1, times=true)"):
+        for attributes in (False, True):
+            what = f"RMSE, ml-100k, `{split}`, with{'' if attributes else 'out'} attributes"
+            yield what, figures("ml-100k", RECORD, split=split, attributes=attributes)
     yield (
         "RMSE, filmtrust, 5-fold",
         figures("filmtrust", ["xgboost-bpmf", "bpmf"], split="kfold(5)"),
@@ -63,7 +66,7 @@ def accuracy():
     yield "RMSE, ml-1m, 5-fold", figures("ml-1m", "pmf", split="kfold(5)")
     yield (
         "nDCG@10, ml-1m from 4 up, 10-core",
-        figures("ml-1m", None, task="top-n", min_rating=4, core=10),
+        figures("ml-1m", None, task="top-n", split="holdout", min_rating=4, core=10),
     )
 
 

@@ -78,8 +78,12 @@ def extent(lines: dict[str, dict[str, Figure]]) -> list[float]:
     return [end for f in sound for end in (f.interval or (f.value or 0,))]
 
 
-@cache
 def _macros(template: str = "page.html") -> Any:
+    return _environment().get_template(template).module
+
+
+@cache
+def _environment() -> Any:
     import jinja2
 
     environment = jinja2.Environment(
@@ -91,4 +95,4 @@ def _macros(template: str = "page.html") -> Any:
     )
     helpers = (Axis, board_grid, charted, charts_of, command, extent, figure, series, title)
     environment.globals.update({helper.__name__: helper for helper in helpers}, TIE=TIE)
-    return environment.get_template(template).module
+    return environment

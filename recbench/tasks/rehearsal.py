@@ -109,7 +109,7 @@ def rehearsals(
 
 def held_out(train: Ratings, rng: np.random.Generator, share: float) -> Array:
     """Which pairs a rehearsal would test on: a cheaper one, for a model that scores itself."""
-    drawn = question().respects_time and _drawn(_setting(train), train, rng, share)
+    drawn = share and question().respects_time and _drawn(_setting(train), train, rng, share)
     if drawn and drawn[1].train.any():
         rows, split = drawn
         if not train.log or rows is train:

@@ -40,6 +40,9 @@ class Bias(recbench.Model):
     def predict(self, pairs: recbench.Pairs) -> Array:
         return np.asarray(self.mean_ + self.user_bias_[pairs.users] + self.item_bias_[pairs.items])
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return len(data) * self.epochs * 1e-8
+
     def features(self, pairs: recbench.Pairs) -> dict[str, Array]:
         return {
             "user bias": self.user_bias_[pairs.users],

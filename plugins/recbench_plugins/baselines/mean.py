@@ -16,6 +16,9 @@ class Mean(recbench.Model):
     def predict(self, pairs: recbench.Pairs) -> recbench.Array:
         return np.full(len(pairs), self.mean_)
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return 0
+
 
 @recbench.hookimpl
 def recbench_models() -> list[type[recbench.Model]]:

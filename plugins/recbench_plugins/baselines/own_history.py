@@ -40,6 +40,9 @@ class OwnHistory(recbench.Model):
         own.data += self.nudges_[own.indices]
         return own
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return data.n_events * 1e-7
+
     def _faded(self, events: recbench.Events) -> Sparse:
         """Ages count from each user's last event, which leaves their items in the same order."""
         if events.times is None or not (events.timed and self.seconds_ > 0):

@@ -26,6 +26,9 @@ class SameForAll(recbench.Model):
     def covers(self, users: Array) -> Array:
         return np.ones(len(users), bool)
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return 0
+
     def keep(self, row: Array) -> None:
         self.row_ = row.astype(np.float32)
 

@@ -35,20 +35,21 @@ class SgdModel(FactorModel):
         raise NotImplementedError
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        share = min(0.1, MAX_VALIDATION_ROWS / len(train))
-        held = None if self.epochs else recbench.held_out(train, rng, share)
+        share = 0 if self.epochs else min(0.1, MAX_VALIDATION_ROWS / len(train))
+        held = recbench.held_out(train, rng, share)
         train, mean, deviation = train.replace(times=None, quantities=None).standardised()
-        order = rng.permutation(len(train))
-        train = train.take(order)
-        self.epochs_ = self.epochs or self._best_epochs(train, np.asarray(held)[order], rng)
-        del order
+        # With the held rows last, both parts are slices, and nothing is copied twice.
+        train = train.take(
+            np.concatenate([rng.permutation(np.flatnonzero(m)) for m in (~held, held)])
+        )
+        self.epochs_ = self.epochs or self._best_epochs(train, int((~held).sum()), rng)
         *_, factors = islice(self.descend(train, rng), self.epochs_)
         self.keep(factors, mean, deviation)
 
-    def _best_epochs(self, train: recbench.Ratings, tested: Array, rng: np.random.Generator) -> int:
-        if not tested.any():
+    def _best_epochs(self, train: recbench.Ratings, cut: int, rng: np.random.Generator) -> int:
+        if not 0 < cut < len(train):
             return PATIENCE
-        held, rest = train.take(tested), train.take(~tested)
+        rest, held = train.take(slice(cut)), train.take(slice(cut, None))
         best, lowest = 1, np.inf
         for epoch, factors in enumerate(islice(self.descend(rest, rng), MAX_EPOCHS), 1):
             with np.errstate(over="ignore", invalid="ignore"):
@@ -58,6 +59,9 @@ class SgdModel(FactorModel):
             elif epoch >= max(MIN_EPOCHS, best + PATIENCE):
                 break
         return best
+
+    def cost(self, data: recbench.Ratings) -> float:
+        return len(data) * (self.epochs or 2 * MIN_EPOCHS) * (self.factors + 32) * 1.3e-10
 
     def settled(self) -> Self:
         return self.fresh({"epochs": self.epochs_})
