@@ -35,8 +35,8 @@ def _fetch(address: str, checksum: str, scratch: Path, folder: Path) -> Path:
         )
     except (OSError, ValueError) as error:
         raise recbench.UsageError(
-            f"Could not download {address} ({_cause(error)}). Fetch it by hand, and put its unpacked "
-            f"files in {folder}, or in $RECBENCH_DATA/{folder.name}."
+            f"Could not download {address} ({_cause(error)}). Fetch it by hand, and put its "
+            f"unpacked files in {folder}, or in $RECBENCH_DATA/{folder.name}."
         ) from error
 
 

@@ -33,6 +33,8 @@ def _encoded(column: Attribute) -> Sparse:
 def _ranked(values: Array, knots: int = 6) -> Sparse:
     """A value lies between two of a few quantiles, and is shared between them by nearness."""
     rows = np.flatnonzero(np.isfinite(values))
+    if np.isin(values[rows], (0, 1)).all():  # a flag, which says little where it is unset
+        return sparse.csr_array(values[:, None] == 1, dtype=np.float32)
     ordered = np.sort(values[rows])
     ranks = sum(np.searchsorted(ordered, values[rows], side) for side in ("left", "right")) / 2
     below, share = np.divmod(ranks / max(len(rows), 1) * (knots - 1), 1)

@@ -24,7 +24,7 @@ def summary(ratings: Ratings) -> str:
     size = count(pairs, "interaction" if log.implicit else "rating")
     if log.implicit and len(log) > pairs:
         size = f"{count(len(log), 'event')} in {count(pairs, 'pair')}"
-    users, items = map(np.count_nonzero, (log.user_counts, log.item_counts))
+    users, items = (int((each > 0).sum()) for each in (log.user_counts, log.item_counts))
     size = ", ".join([f"{size} by {count(users, 'user')} of {count(items, 'item')}", *facts])
     facts = [size, _values(log)]
     if not log.implicit and len(log) > pairs:
@@ -87,13 +87,12 @@ def _values(log: Events) -> str:
     scale = "scale {:g} to {:g}".format(*log.scale)
     if not _two_valued(log):
         return scale
-    likes = np.count_nonzero(log.liked)
+    likes = int(log.liked.sum())
     return f"{scale}, with {count(likes, 'like')} and {len(log) - likes:,} seen but not liked"
 
 
 def _two_valued(log: Events) -> bool:
-    low, high = map(np.float32, log.scale)
-    return bool(low < high and ((log.values == low) | (log.values == high)).all())
+    return log.scale in ((0, 1), (-1, 1)) and bool(np.isin(log.values, log.scale).all())
 
 
 def _kinds(log: Events) -> str:

@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from recbench.arrays import Array
 from recbench.data.attributes import Attribute, Attributes, Links
 from recbench.data.ids import Index, id_text
 from recbench.messages import UsageError, count
-from recbench.reading import looks
 from recbench.reading.cells import read_ids_column, read_texts
 from recbench.reading.files import read_table
 from recbench.reading.kinds import read_attribute
-from recbench.reading.names import meaning, plain, role_of
 from recbench.reading.numbers import read_numbers
+from recbench.reading.roles import looks
+from recbench.reading.roles.names import meaning, plain, role_of
 from recbench.reading.side_tables import id_cells
 from recbench.reading.table import Table
 
@@ -30,7 +31,7 @@ def read_attributes(source: object, side: str, known: Array) -> tuple[Attributes
     key, codes, ids, matched = _key(table, side, known)
     columns: dict[str, Attribute] = {}
     for index in range(len(table.columns)):
-        unnamed = table.names and plain(table.names[index]) in ("", "unnamed0")
+        unnamed = table.names and not _is_named(table.names[index])
         if index != key and not unnamed and (column := read_attribute(table, index)):
             name = table.name(index)
             columns[name if name not in columns else f"{name} ({index + 1})"] = column
@@ -74,7 +75,7 @@ def read_titles(source: object) -> Attributes:
 def read_links(source: object) -> Links:
     """Links between users, from a table of source, target and perhaps a weight."""
     table = _filled(source)
-    columns = [i for i in range(len(table.columns)) if not table.names or plain(table.names[i])]
+    columns = [i for i in range(len(table.columns)) if not table.names or _is_named(table.names[i])]
     weights = [i for i in columns if role_of(table.name(i)) in ("amount", "count", "rating")]
     weights += [i for i in columns[2:3] if looks.size_of_numbers(table.sample(i)) == "rating"]
     ends = [i for i in columns if i not in weights and role_of(table.name(i)) != "time"][:2]
@@ -115,25 +116,35 @@ def _filled(source: object) -> Table:
 def _key(table: Table, side: str, known: Array) -> tuple[int, Array, Array, int]:
     """The column of ids, its codes and ids, and how many of them the log has.
 
-    It is the best match among those named like an id, or else the first column or the titles.
+    It is the best match among those named as ids. Without any, it is the first column or the
+    titles, provided that they seldom repeat: ages, say, would match some users by chance.
     """
-    names = dict(enumerate(table.names or ()))
+    names = {i: name for i, name in enumerate(table.names or ()) if _is_named(name)}
+    first = min(names, default=0)
     named = [i for i, name in names.items() if role_of(name) == side or plain(name) == "id"]
-    first = [i for i, name in names.items() if plain(name) not in ("", "unnamed0")][:1]
+    if not named and role_of(names.get(first, "")) in ("user", "item"):
+        raise UsageError(f"{table.source} should describe {side}s, but has {names[first]!r}.")
+    named = named or [first] * (not names or plain(names[first]).endswith(("id", "code", "key")))
     titles = [i for i, name in names.items() if role_of(name) == "title"]
     index, read = Index(known), []
-    for candidates in (named, [] if named else first, titles if named else [0, *titles]):
-        for key in candidates:
+    for key in dict.fromkeys([*(named or [first, 0]), *titles]):
+        if not pa.types.is_nested(table.columns[key].type):
             codes, ids = read_ids_column(table, key)
-            read.append((key, codes, ids, int(np.count_nonzero(index.codes(ids.tolist()) >= 0))))
-        if read and (best := max(read, key=lambda each: each[3]))[3]:
-            return best
-    key = read[0][0]
+            matched = int(np.count_nonzero(index.codes(ids.tolist()) >= 0))
+            read.append((key, codes, ids, matched * (key in named or len(ids) > 0.9 * len(codes))))
+    if read and (best := max(read, key=lambda each: each[3]))[3]:
+        return best
+    key = named[0] if named else first
     raise UsageError(
-        f"{table.source}: no {side} of the log is in {table.name(key)!r}. It has ids such as "
-        f"{''.join(table.sample(key)[:1])!r}, and the log such as {str(known[0])!r}. "
-        f"Name the column of ids `{side}`."
+        f"{table.source} matches no {side} of the log. {table.name(key)!r} has values such as "
+        f"{''.join(table.sample(key)[:1])!r}, and the log has ids such as {str(known[0])!r}. "
+        f"If the ids are in another column, name it `{side}`."
     )
+
+
+def _is_named(name: str) -> bool:
+    """pandas writes its index with no name, and reads that back as `Unnamed: 0`."""
+    return plain(name) not in ("", "unnamed0")
 
 
 def _with_vectors(columns: dict[str, Attribute]) -> dict[str, Attribute]:

@@ -70,7 +70,9 @@ def distinct_cells(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
         return np.full(len(column), -1, np.int32), pa.array([], pa.string())
     encoded = pc.dictionary_encode(column)
     indices = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
-    return indices.fill_null(-1).to_numpy(), encoded.chunks[-1].dictionary
+    return (indices.fill_null(-1) if indices.null_count else indices).to_numpy(), encoded.chunks[
+        -1
+    ].dictionary
 
 
 def _as_text(cells: pa.Array) -> pa.Array:

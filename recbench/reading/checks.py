@@ -93,7 +93,7 @@ def understood(rows: E, min_rating: float | None = None) -> E:
         why = "with a 0, which in a full grid means none (--scale keeps them)"
         rows = _without(rows, rows.values == 0, why)
         low, high = rows.scale
-    if low == high and min_rating is None and len(rows) > 1:
+    if low == high and len(rows) > 1:
         return _unrated(rows).noting(f"every rating is {low:g}, which says nothing")
     return rows
 

@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from recbench.messages import UsageError, explain
 from recbench.reading import limits
-from recbench.reading.asking import names_in
 from recbench.reading.folders import is_data, join_parts, parts_of
 from recbench.reading.formats.delimited import read_rows
 from recbench.reading.formats.frames import read_frame
@@ -25,6 +24,7 @@ from recbench.reading.formats.lists import read_lists
 from recbench.reading.formats.parquet import read_parquet
 from recbench.reading.formats.records import is_json, read_json
 from recbench.reading.formats.workbooks import is_workbook, read_workbook
+from recbench.reading.roles.asking import names_in
 from recbench.reading.table import Hints, Table
 
 _PACKED: dict[bytes, Callable[..., Any]] = {
@@ -41,7 +41,7 @@ def read_table(source: object, hints: Hints | None = None) -> Table:
     if not isinstance(source, str | os.PathLike):
         return read_frame(source, hints)
     path = Path(source).expanduser()
-    table = _guarded(path, _read_folder if path.is_dir() else _read_file)(path, hints)
+    table: Table = _guarded(path, _read_folder if path.is_dir() else _read_file)(path, hints)
     return replace(table, fetch=table.fetch and _guarded(path, table.fetch))
 
 
@@ -65,7 +65,7 @@ def _guarded(path: Path, read: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(*arguments: object) -> Any:
         try:
             return read(*arguments)
-        except MemoryError:
+        except MemoryError:  # pyarrow's own is among the next
             raise
         except _DAMAGE as error:
             reason = getattr(error, "strerror", None) or explain(error)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from recbench.messages import count
-from recbench.reading.names import is_column_name, plain, role_of
+from recbench.reading.roles.names import is_column_name, plain, role_of
 from recbench.reading.table import Hints
 
 Rows: TypeAlias = Sequence[Sequence[str]]

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from recbench.arrays import Array
 from recbench.data.attributes import Attribute
-from recbench.reading import looks
 from recbench.reading.cells import MISSING, encode, read_texts
 from recbench.reading.layouts import as_lists, is_list
-from recbench.reading.names import plain, role_of
 from recbench.reading.numbers import NUMBER, cast_to_numbers, normal
+from recbench.reading.roles import looks
+from recbench.reading.roles.names import plain, role_of
 from recbench.reading.table import Table
 from recbench.reading.times import read_times
 
@@ -108,7 +108,7 @@ def _is_vector(numbers: Array, width: int, even: bool) -> bool:
     """Fractions are coordinates, and so are whole numbers that a set of tags could not be."""
     if np.nan_to_num(numbers[:10_000] % 1).any():
         return True
-    rows = numbers[: 100 * width].reshape(-1, width) if even else []
+    rows = numbers[: 100 * width * even].reshape(-1, width)
     return any(len(set(row)) < width or row.min() < 0 for row in rows)
 
 

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from recbench.arrays import Array
 from recbench.messages import UsageError
-from recbench.reading import looks
 from recbench.reading.cells import read_texts
-from recbench.reading.names import role_of
+from recbench.reading.roles import looks
+from recbench.reading.roles.names import role_of
 from recbench.reading.table import Table, text_column
 
 LAYOUTS = ("rows", "lists", "matrix")
@@ -81,7 +81,7 @@ def _filled_cells(table: Table, indices: list[int]) -> tuple[Array, Array, pa.Ch
     masks = [
         pc.not_equal(c, "").fill_null(False)
         if c.type == pa.string()
-        else pc.invert(c.is_null(True))
+        else pc.invert(c.is_null(nan_is_null=True))
         for c in columns
     ]
     found = [np.flatnonzero(mask.to_numpy()).astype(np.int32) for mask in masks]

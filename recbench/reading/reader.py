@@ -1,21 +1,22 @@
 """From the user's own table to events."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from recbench.arrays import Array
-from recbench.data.attributes import Attribute, Attributes
 from recbench.data.events import Events, Scale
 from recbench.data.filters import compact
 from recbench.data.ratings import Ratings
 from recbench.messages import UsageError, count
-from recbench.reading.asking import (
+from recbench.reading.checks import checked, outside_scale, understood
+from recbench.reading.events import as_events, read_roles
+from recbench.reading.files import read_table
+from recbench.reading.layouts import LAYOUTS, holds_lists, is_list, unfold_lists, unfold_matrix
+from recbench.reading.roles.asking import (
     Choices,
     Columns,
     carried,
@@ -23,20 +24,13 @@ from recbench.reading.asking import (
     names_in,
     spelled,
     split_columns,
+    used,
 )
-from recbench.reading.cells import read_ids_column, read_texts
-from recbench.reading.checks import checked, outside_scale, understood
-from recbench.reading.columns import by_name, settle, used
-from recbench.reading.files import read_table
-from recbench.reading.layouts import LAYOUTS, holds_lists, is_list, unfold_lists, unfold_matrix
-from recbench.reading.names import ROLES
-from recbench.reading.numbers import read_numbers, read_ratings_column
+from recbench.reading.roles.columns import by_name, settle
+from recbench.reading.roles.names import ROLES
 from recbench.reading.table import Hints, Table
-from recbench.reading.times import read_times
 
 _NARROW = 8
-_MAX_KINDS = 100
-_THREADED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -125,7 +119,7 @@ class Reading:
             faults["a count of zero or less"] = cells["count"] <= 0
         kept, dropped = ~blank, []
         for fault, rows in faults.items():
-            if number := np.count_nonzero(rows & kept):
+            if number := int(np.count_nonzero(rows & kept)):
                 dropped.append(f"dropped {count(number, 'row')} with {fault}")
                 kept &= ~rows
         if not kept.any():
@@ -159,89 +153,3 @@ def pairs_of(events: Events) -> Ratings:
     if isinstance(events, Ratings):
         return events if len(ratings) == len(events) else ratings
     return compact(ratings) if ratings.log and not events.spares else ratings
-
-
-def read_roles(table: Table, roles: Mapping[str, int]) -> dict[str, Any]:
-    """Each role's column, read in the way of that role."""
-    readers: dict[str, Callable[[Table, int], Any]] = {
-        "user": read_ids_column,
-        "item": read_ids_column,
-        "rating": read_ratings_column,
-        "count": partial(read_numbers, what="count"),
-        "event": _read_kinds,
-        "time": read_times,
-        "title": _read_titles,
-    }
-
-    def read(role: str) -> Any:
-        return readers[role](table, roles[role])
-
-    if len(table.columns[roles["item"]]) < _THREADED_ROWS:
-        return {role: read(role) for role in roles}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return dict(zip(roles, pool.map(read, roles), strict=True))
-
-
-def as_events(
-    table: Table, cells: Mapping[str, Any], kept: Array | slice, notes: list[str]
-) -> Events:
-    """The rows that are kept, from the columns that `read_roles` gave."""
-    (users, user_ids), (items, item_ids) = cells["user"], cells["item"]
-    fields: dict[str, Any] = {"users": users[kept], "items": items[kept]}
-    rated = "rating" in cells
-    fields["values"] = cells["rating"][kept] if rated else np.ones(len(items), np.float32)[kept]
-    for role, field in (("time", "times"), ("count", "quantities")):
-        if role in cells:
-            fields[field] = cells[role][kept]
-            if empty := np.count_nonzero(np.isnan(fields[field])):
-                notes.append(
-                    f"no {role} on {count(empty, 'row')}" + ", taken as 1" * (role == "count")
-                )
-    if "count" in cells:
-        fields["quantities"] = np.nan_to_num(fields["quantities"], nan=1)
-    if "event" in cells:
-        present, fields["kinds"] = np.unique(cells["event"][0][kept], return_inverse=True)
-        fields["kind_names"] = tuple(cells["event"][1][present])
-    events = Events(
-        **fields, user_ids=user_ids, item_ids=item_ids, implicit=not rated, name=table.source
-    )
-    if "title" in cells:
-        tables = _descriptions(events, cells["title"][0][kept], cells["title"][1])
-        events = events.replace(item_tables=tables)
-        notes.append(
-            "titles are read as text" if tables else "ignored titles that differ within an item"
-        )
-    return events.replace(notes=tuple(notes))
-
-
-def _read_titles(table: Table, index: int) -> tuple[Array, Array]:
-    if pa.types.is_nested(table.columns[index].type):
-        return np.full(len(table.columns[index]), -1), np.array([""], object)
-    return read_texts(table, index)
-
-
-def _read_kinds(table: Table, index: int) -> tuple[Array, Array]:
-    codes, kinds = read_ids_column(table, index)
-    if len(kinds) > _MAX_KINDS:
-        raise UsageError(
-            f"{table.source}: {table.name(index)!r} has {len(kinds):,} values, too many for kinds "
-            f"of event (the limit is {_MAX_KINDS}). Pass --columns event=- to do without."
-        )
-    names = list(map(str, kinds))
-    names += ["other"] * ("other" not in names)
-    return np.where(codes < 0, names.index("other"), codes), np.array(names, object)
-
-
-def _descriptions(events: Events, codes: Array, texts: Array) -> tuple[Attributes, ...]:
-    """Each item's earliest text, unless it describes the event, as a review's title does."""
-    rows = np.flatnonzero((texts != "")[codes])
-    if events.times is not None:
-        rows = rows[np.argsort(np.nan_to_num(events.times[rows], nan=-np.inf), kind="stable")]
-    items, first = np.unique(events.items[rows], return_index=True)
-    chosen = np.full(events.n_items, -1)
-    chosen[items] = codes[rows[first]]
-    differing = np.count_nonzero(chosen[events.items[rows]] != codes[rows])
-    if not len(rows) or differing > max(10, (len(rows) - len(items)) / 2):
-        return ()
-    column = Attribute("text", texts[chosen[items]])
-    return (Attributes(events.item_ids[items], {"title": column}, events.name, "title", False),)

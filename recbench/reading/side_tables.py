@@ -11,15 +11,23 @@ from recbench.arrays import Array
 from recbench.data.events import Events
 from recbench.data.ids import id_text
 from recbench.messages import UsageError
-from recbench.reading import looks
-from recbench.reading.asking import Choices, Columns, carried, names_in, split_columns
 from recbench.reading.cells import read_ids_column
-from recbench.reading.columns import by_name, settle, used
+from recbench.reading.events import as_events, read_roles
 from recbench.reading.files import read_table
 from recbench.reading.formats.frames import read_records
 from recbench.reading.layouts import is_list, unfold_lists
-from recbench.reading.names import ROLES, is_column_name, plain, role_of
-from recbench.reading.reader import as_events, read_roles
+from recbench.reading.roles import looks
+from recbench.reading.roles.asking import (
+    Choices,
+    Columns,
+    carried,
+    names_in,
+    split_columns,
+    unclaimed,
+    used,
+)
+from recbench.reading.roles.columns import by_name, settle
+from recbench.reading.roles.names import ROLES, is_column_name, plain, role_of
 from recbench.reading.table import Hints, Table
 
 
@@ -31,7 +39,7 @@ def read_pairs(source: object, columns: Columns = None) -> Events:
     asked = split_columns(columns)
     table = read_table(source, Hints(names_in(asked)[:2]))
     chosen = used(settle(table, carried(table, asked), strict=False))
-    roles = {role: chosen[role] for role in ("user", "item", "time") if role in chosen}
+    roles = {role: index for role, index in chosen.items() if role in ("user", "item", "time")}
     table = table.whole(roles.values())
     cells = read_roles(table, roles)
     users, items = cells["user"][0], cells["item"][0]
@@ -137,7 +145,7 @@ def _history_roles(table: Table, columns: Columns) -> dict[str, int]:
             role: index for role, index in named.items() if plain(table.name(index)) in wanted
         }
         by_name(table, chosen)
-        left = [index for index in range(width) if index not in chosen.values()]
+        left = unclaimed(table, chosen)
         if "item" not in chosen and not left:
             raise UsageError(f"{table.source} needs an item column.")
         return used({"item": left[0] if left else None} | chosen)

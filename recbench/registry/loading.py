@@ -16,8 +16,8 @@ from recbench.messages import UsageError, suggestion
 from recbench.registry.registry import Registry
 
 if TYPE_CHECKING:
-    from recbench.reading.asking import Columns
     from recbench.reading.reader import Reading
+    from recbench.reading.roles.asking import Columns
 
 
 def load(

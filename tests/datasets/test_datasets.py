@@ -1,6 +1,7 @@
 import hashlib
 import http.server
 import io
+import ssl
 import threading
 import zipfile
 
@@ -9,7 +10,8 @@ import pandas as pd
 import pytest
 
 import recbench
-from recbench_datasets.published import from_card
+from recbench_datasets.download import _cause
+from recbench_datasets.published import from_card, recbench_datasets
 from support import DATA, needs
 
 with zipfile.ZipFile(BUFFER := io.BytesIO(), "w") as archive:
@@ -38,7 +40,8 @@ def serve(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         (tmp_path / "tiny.toml").write_text(
             'description = ""\ncredit = ""\nrows = 2\nscale = [1, 5]\nratings = "ratings.dat"\n'
-            f'titles = "movies.dat"\n[downloads]\n"http://127.0.0.1:{server.server_port}/tiny.zip"'
+            'items = ["movies", "movies.dat"]\n[downloads]\n'
+            f'"http://127.0.0.1:{server.server_port}/tiny.zip"'
             f' = "{hashlib.sha256(ARCHIVE).hexdigest()}"\n'
         )
         yield lambda body: bodies.append(body) or (from_card(tmp_path / "tiny.toml")(), requests)
@@ -47,7 +50,7 @@ def serve(tmp_path, monkeypatch):
 
 def test_a_download_happens_once(serve):
     dataset, requests = serve(ARCHIVE)
-    assert dataset.load().titles.tolist() == ["Léon: The Professional"]
+    assert dataset.load().item_side.titles.tolist() == ["Léon: The Professional"]
     assert dataset.load().values.tolist() == [4, 3]
     assert requests == ["/tiny.zip"]
 
@@ -75,13 +78,16 @@ def test_the_data_folder_comes_first(serve, tmp_path):
         pytest.param("ml-1m", (1_000_209, 6040, 3706), marks=needs("ml-1m")),
         pytest.param("filmtrust", (35_494, 1508, 2071), marks=needs("filmtrust")),
         pytest.param("camra2011", (116_344, 602, 7099), marks=needs("camra2011")),
+        pytest.param("amazon-beauty", (198_502, 22_363, 12_101), marks=needs("amazon-beauty")),
+        pytest.param("gowalla", (1_027_370, 29_858, 40_981), marks=needs("gowalla")),
+        pytest.param("citeulike-a", (204_986, 5551, 16_980), marks=needs("citeulike-a")),
     ],
 )
 def test_a_dataset_has_its_published_shape(name, shape):
     ratings = recbench.load(name)
     assert (len(ratings), ratings.n_users, ratings.n_items) == shape
     if name.startswith("ml"):
-        assert ratings.titles[ratings.item_ids == "1"].item().startswith("Toy Story")
+        assert ratings.item_side.titles[ratings.item_ids == "1"].item().startswith("Toy Story")
 
 
 @needs("ml-100k")
@@ -102,3 +108,51 @@ def test_synthetic_has_long_tails():
     ratings = recbench.load("synthetic")
     for counts in (ratings.user_counts, ratings.item_counts):
         assert counts.max() > 8 * np.median(counts)
+
+
+def test_a_lapsed_certificate_is_named_as_the_cause():
+    inner = ssl.SSLCertVerificationError(
+        1, "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: certificate has expired"
+    )
+    assert _cause(OSError(f"Max retries exceeded (Caused by SSLError({inner!r}))")) == (
+        "its certificate is at fault: certificate has expired"
+    )
+
+
+@pytest.mark.parametrize("dataset", recbench_datasets(), ids=lambda dataset: dataset.name)
+def test_a_card_s_hashes_are_those_of_the_files(dataset):
+    files = {
+        DATA / dataset.name / a.rpartition("/")[2]: h for a, h in dataset.card.downloads.items()
+    }
+    if not all(file.is_file() for file in files):
+        pytest.skip("RECBENCH_DATA lacks the files as they are downloaded")
+    assert {file: hashlib.sha256(file.read_bytes()).hexdigest() for file in files} == files
+
+
+@needs("ml-100k")
+def test_movielens_brings_genres_years_and_demographics():
+    ratings = recbench.load("ml-100k")
+    film = ratings.item_side.to_frame().iloc[ratings.item_side.codes([1])[0]]
+    assert (film.year, film.genres) == (1995, ("Animation", "Children's", "Comedy"))
+    person = ratings.user_side.to_frame().iloc[ratings.user_side.codes([1])[0]]
+    assert person.tolist() == [24, "M", "technician", "8"]
+
+
+@needs("filmtrust")
+def test_filmtrust_brings_trust_and_a_switch_drops_it():
+    assert len(recbench.load("filmtrust").links.sources) == 1853
+    assert recbench.load("filmtrust", attributes=False).links is None
+
+
+@needs("amazon-beauty")
+def test_beauty_keeps_each_user_s_order():
+    log = recbench.load("amazon-beauty").events.to_frame()
+    lines = (DATA / "amazon-beauty/Beauty.txt").read_text().splitlines()
+    assert log.groupby("user").item.agg(list).to_dict() == {
+        user: items for user, *items in map(str.split, lines)
+    }
+
+
+@needs("gowalla")
+def test_gowalla_s_fold_is_the_published_split():
+    assert np.bincount(recbench.load("gowalla").folds + 1).tolist() == [810_128, 217_242]

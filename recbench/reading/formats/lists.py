@@ -3,10 +3,11 @@
 import re
 
 from recbench.messages import UsageError
-from recbench.reading.names import is_column_name, role_of
+from recbench.reading.roles.names import is_column_name, role_of
 from recbench.reading.table import Table, text_column
 
 _SEPARATOR = r"\s*(?:[,;|\t]|:+\s)\s*"
+_SPACED = re.compile(r'([^\s,;|:"]+) +(?=\d)')
 
 
 def read_lists(data: bytes, source: str) -> Table | None:
@@ -22,14 +23,18 @@ def read_lists(data: bytes, source: str) -> Table | None:
         if len(cells) > 2 or role_of(cells[0]) == "item" or role_of(cells[-1]) == "group":
             return None
         del filled[first]
-    split = [_split(line) for line in filled.values()]
+    starts = [_SPACED.match(line) for line in filled.values()]
+    spaced = len({start[1] for start in starts if start}) == len(starts) > 1
+    split = [_split(line, spaced) for line in filled.values()]
     columns = [text_column(row[side] for row in split) for side in (0, 1)]
     numbers = list(filled)
     return Table(source, None, columns, lambda row: f"line {numbers[row]}", escaped=True)
 
 
-def _split(line: str) -> tuple[str, str]:
-    """A space ends the owner in `7 a,b` and in `ann a b`, but not in `Ann Lee,a,b`."""
+def _split(line: str, spaced: bool) -> tuple[str, str]:
+    """A space ends the owner in `7 a,b`, `ann a b` and `ann 1,2`, but not in `Ann Lee,a,b`."""
+    if spaced and (start := _SPACED.match(line)):
+        return start[1], line[start.end() :]
     for pattern in (
         rf'"([^"]*)"(?:{_SEPARATOR}|\s*)(.*)',
         r"([^\s,;|]*\d[^\s,;|:]*):?(?:\s*[,;|]|\s)\s*(.*)",

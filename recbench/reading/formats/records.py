@@ -14,7 +14,7 @@ from recbench.messages import UsageError
 from recbench.reading import limits
 from recbench.reading.formats.delimited import THREADED_BYTES
 from recbench.reading.formats.frames import column_of, read_frame, read_records
-from recbench.reading.names import role_of
+from recbench.reading.roles.names import role_of
 from recbench.reading.table import HEAD_ROWS, Hints, Table
 
 _REMARKS = rb"(?:\s*(?://|```)[^\r\n]*)*+\s*"

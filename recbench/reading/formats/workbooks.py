@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from recbench.messages import UsageError, suggestion
 from recbench.reading import limits
 from recbench.reading.header import find_start
-from recbench.reading.names import role_of
+from recbench.reading.roles.names import role_of
 from recbench.reading.table import Hints, Table, text_column
 
 _SPARSE_CELLS = 2_000_000

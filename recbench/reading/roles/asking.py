@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from recbench.messages import UsageError, suggestion
-from recbench.reading.names import ROLES, plain, role_of
+from recbench.reading.roles.names import ROLES, plain, role_of
 from recbench.reading.table import Table
 
 Columns: TypeAlias = str | Sequence[str] | Mapping[str, object] | None
@@ -58,6 +58,14 @@ def carried(table: Table, asked: Sequence[str], *, paired: bool = True) -> Choic
             if attempt[0].startswith(("user=", "item=")) and not table.names:
                 return {}
     return {} if paired and None in (chosen.get("user", 0), chosen.get("item", 0)) else chosen
+
+
+def used(chosen: Choices) -> dict[str, int]:
+    return {role: index for role, index in chosen.items() if index is not None}
+
+
+def unclaimed(table: Table, chosen: Choices) -> list[int]:
+    return [index for index in range(len(table.columns)) if index not in chosen.values()]
 
 
 def spelled(table: Table, chosen: Mapping[str, int | None]) -> str:

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-import numpy as np
-import pyarrow as pa
-
 from recbench.messages import UsageError
-from recbench.reading import looks
-from recbench.reading.asking import Choices, choices, spelled
-from recbench.reading.names import is_incidental, is_other_date, meaning
-from recbench.reading.numbers import cast_to_numbers
-from recbench.reading.table import HEAD_ROWS, Table
+from recbench.reading.roles import looks
+from recbench.reading.roles.asking import Choices, choices, spelled, unclaimed, used
+from recbench.reading.roles.names import is_incidental, is_other_date, meaning
+from recbench.reading.roles.positions import by_position, likelier
+from recbench.reading.table import Table
 
 _SHAPES = (
     " For a user and then their items on each row, pass --layout lists; "
@@ -37,20 +34,16 @@ def assign_roles(table: Table, asked: Sequence[str] = ()) -> dict[str, int]:
     return used(settle(table, choices(table, asked)))
 
 
-def used(chosen: Choices) -> dict[str, int]:
-    return {role: index for role, index in chosen.items() if index is not None}
-
-
 def settle(table: Table, asked: Choices, *, strict: bool = True) -> Choices:
     """The roles that were left open, filled in.
 
     Without `strict`, a reading need not be plausible: pairs to predict may be few, and odd.
     """
     chosen = dict(asked)
-    if table.names is None:
-        _by_position(table, chosen, strict)
-    else:
+    if table.names is not None:
         by_name(table, chosen)
+    elif (doubt := by_position(table, chosen)) and strict:
+        _refuse(table, likelier(table), f"it has no header, and {doubt}")
     for role in ("user", "item"):
         if chosen.get(role) is None:
             names = ", ".join(map(repr, (table.names or ())[:12]))
@@ -64,22 +57,18 @@ def settle(table: Table, asked: Choices, *, strict: bool = True) -> Choices:
 def by_name(table: Table, chosen: Choices) -> None:
     """Give each open role to the column with the surest name for it."""
     for role, word, fits in _BY_NAME:
-        if (role not in chosen and (role, word) != ("item", "title")) or _titled(role, chosen):
+        stands_in = (role, word) == ("item", "title")  # only in a log, which has a user
+        if role not in chosen and ("user" in chosen or not stands_in):
             _choose(table, chosen, role, word, fits)
     if chosen.get("rating") is None and "count" not in chosen:  # beside a rating, it is another's
         _choose(table, chosen, "count", "amount", looks.like_numbers)
-
-
-def _titled(role: str, chosen: Choices) -> bool:
-    """Titles stand in for items only in a log, where there is a user."""
-    return role == "item" and role not in chosen and "user" in chosen
 
 
 def _choose(
     table: Table, chosen: Choices, role: str, word: str, fits: Callable[..., bool] | None
 ) -> None:
     ranks = {}
-    for index in _open(table, chosen):
+    for index in unclaimed(table, chosen):
         own, rank = meaning(table.name(index))
         if own == word and (fits is None or fits(table.sample(index))):
             ranks[index] = rank
@@ -101,7 +90,7 @@ def _by_values(table: Table, chosen: Choices, strict: bool) -> None:
         ("time", looks.like_dates),
     ):
         if role not in chosen and not (role == "event" and chosen.get("rating") is not None):
-            found = [i for i in _open(table, chosen) if fits(table.sample(i))]
+            found = [i for i in unclaimed(table, chosen) if fits(table.sample(i))]
             found = [index for index in found if not is_other_date(table.name(index))]
             if len(found) == 1:
                 chosen[role] = found[0]
@@ -112,7 +101,7 @@ def _by_values(table: Table, chosen: Choices, strict: bool) -> None:
     fits = looks.like_stars if explained else looks.like_numbers
     suspects = [
         index
-        for index in _open(table, chosen)
+        for index in unclaimed(table, chosen)
         if any(like(table.sample(index)) for like in (fits, looks.like_truths, looks.like_opinions))
         and not (table.names and is_incidental(table.names[index]))
     ]
@@ -125,88 +114,6 @@ def _by_values(table: Table, chosen: Choices, strict: bool) -> None:
                 f"as {whole.sample(index)[0]!r}, is a rating. Add rating={word} to --columns if it "
                 f"is, count={word} if it says how often, or rating=- to do without."
             )
-
-
-def _by_position(table: Table, chosen: Choices, strict: bool) -> None:
-    """User, item, rating, time, as far as the values bear that out."""
-    left = [index for index in _open(table, chosen) if table.sample(index)]
-    named = {"user", "item"} <= chosen.keys()
-    for role in ("user", "item"):
-        if role not in chosen and left:
-            chosen[role] = left.pop(0)
-    if len(left) > 1 or len(table.columns[0]) >= looks.ENOUGH:  # a constant column says nothing
-        left = [i for i in left if len(set(table.sample(i))) > 1 or _is_rating(table, i, left)]
-    doubt = _doubt_of_ids(table, chosen, left) if strict and not named else None
-    if len(left) > 2:
-        doubt, left = f"its {len(table.columns)} columns are ambiguous", []
-    for index in left:
-        sample = table.sample(index)
-        role = "time" if looks.like_times(sample) else looks.size_of_numbers(sample)
-        role = "event" if role is None and looks.like_kinds(sample) else role
-        if role is None and looks.like_numbers(sample) and len(sample) < looks.ENOUGH:
-            role = "rating"
-        if role and role not in chosen and (role == "time" or index == left[0]):
-            chosen[role] = index
-        elif not doubt:
-            doubt = f"column {index + 1} is ambiguous, being no plausible rating, count or time"
-    if doubt and strict and not named:
-        _refuse(table, _likelier(table), f"it has no header, and {doubt}")
-
-
-def _is_rating(table: Table, index: int, left: list[int]) -> bool:
-    """A rating that happens to be constant keeps its place, and is judged with the others."""
-    return (
-        index == left[0]
-        and len(left) <= 2
-        and (
-            looks.like_stars(table.sample(index))
-            and all(looks.like_times(table.sample(other)) for other in left[1:])
-        )
-    )
-
-
-def _doubt_of_ids(table: Table, chosen: Choices, left: list[int]) -> str | None:
-    user, item = chosen.get("user"), chosen.get("item")
-    if user is None or item is None:
-        return None
-    for role, index in (("user", user), ("item", item)):
-        if looks.like_dates(table.sample(index)):
-            return f"column {index + 1} holds dates, which are no {role}s"
-    if len(table.columns[user]) < looks.ENOUGH:
-        return None
-    if _counts_rows(table.columns[user]):
-        return f"column {user + 1} numbers the rows, which makes it no user"
-    if len(set(table.sample(item))) == 1:
-        return f"column {item + 1} is constant, which makes it no item"
-    rated = left and looks.like_stars(table.sample(left[0]))
-    if looks.like_stars(table.sample(item)) and not rated:
-        return f"column {item + 1} looks like stars, which are no items"
-    return None
-
-
-def _counts_rows(column: pa.ChunkedArray) -> bool:
-    numbers = cast_to_numbers(column[:HEAD_ROWS])
-    return numbers is not None and bool((np.diff(numbers) == 1).all())
-
-
-def _likelier(table: Table) -> Choices:
-    """The reading to offer in place of one that was refused."""
-    offer: Choices = {}
-    for index in range(min(len(table.columns), 8)):
-        sample = table.sample(index)
-        if len(set(sample)) < 2 or _counts_rows(table.columns[index]):
-            continue
-        if looks.like_times(sample) and (looks.like_dates(sample) or "item" in offer):
-            offer.setdefault("time", index)
-        elif "user" in offer and looks.like_stars(sample):
-            offer.setdefault("rating", index)
-        else:
-            offer.setdefault("item" if "user" in offer else "user", index)
-    return offer if "item" in offer else {"user": 0, "item": 1}
-
-
-def _open(table: Table, chosen: Choices) -> list[int]:
-    return [index for index in range(len(table.columns)) if index not in chosen.values()]
 
 
 def _refuse(table: Table, offer: Choices, problem: str) -> NoReturn:
