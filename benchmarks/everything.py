@@ -16,29 +16,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-import recbench
 from features import FEATURES
 from measuring import ONE_THREAD, RECBENCH, run, timed
 from recbench.compute.resources import using_threads
+from shapes import LOGS, SHAPES, products
 
-SHAPES = {
-    "100k": "synthetic(100000)",
-    "1m": "synthetic(1000000)",
-    "10m": "synthetic(10000000)",
-    "thin": "synthetic(1500000, users=500000, items=5000)",
-    "full": "synthetic(1000000, users=10000, items=100)",
-    "long-ids": "synthetic(1000000)",
-}
 LARGE_LIMIT = 60
 """Seconds at 1 M ratings, past which a feature is not tried on 10 M."""
 PATIENCE = 120
 """Seconds that a job may take, and ten times that on 10 M."""
-SEES_IDS = ("read", "peer", "predict", "recommend")
+SEES_IDS = ("read", "peer", "predict", "recommend", "similar", "fit")
 """Everything else works on integer codes, and is the same with long ids."""
 
 
 def write_files(shape, folder, wanted):
-    frame = recbench.load(SHAPES[shape]).to_frame().astype({"rating": int, "time": int})
+    frame = SHAPES[shape]()
+    products(frame).to_csv(folder / "items.csv", index=False)
     if shape == "long-ids":
         for side in ("user", "item"):
             frame[side] = f"urn:example:catalogue:{side}:" + frame[side].str.zfill(40)
@@ -52,6 +45,7 @@ def write_files(shape, folder, wanted):
         "txt": lambda: text.replace(b",", b" "),
         "csv.gz": lambda: gzip.compress(text, 1),
     }
+    writers["jsonl"] = lambda: frame.to_json(orient="records", lines=True).encode()
     for suffix in (suffix for suffix in writers if f"read {suffix}" in wanted):
         (folder / f"r.{suffix}").write_bytes(writers[suffix]())
     if shape == "100k" and "read xlsx" in wanted:
@@ -70,6 +64,8 @@ def in_python(name):
 def measure(name, shape, folder):
     """Seconds in Python, seconds for the command, and the larger peak of memory."""
     words = FEATURES[name].command
+    if FEATURES[name].before:
+        run([*RECBENCH, *FEATURES[name].before], memory=False, folder=folder)
     if FEATURES[name].prepare is None:  # the job times the Python calls itself
         limit = f"--timeout={PATIENCE * (10 if shape == '10m' else 1)}"
         command = run([*RECBENCH, *words, limit], ONE_THREAD, folder=folder, may_fail=True)
@@ -91,6 +87,8 @@ def measure(name, shape, folder):
 
 
 def applies(name, shape, results):
+    if shape in LOGS and FEATURES[name].needs_ratings:
+        return False
     if name == "read xlsx":
         return shape == "100k"
     if shape == "10m":

@@ -1,5 +1,6 @@
 """Every feature, as a Python call and as a command, on the files in the working directory."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +10,12 @@ import numpy as np
 import recbench
 from recbench.reports import FORMATS
 from recbench.running.plan import Plan
-from recbench.tasks.base import measure
+from recbench.tasks.folds import rows_for
 
 REGISTRY = recbench.Registry()
 COMPARE = ["compare", "r.parquet", "--threads=1", "--format=json"]
+LISTS = {"task": "top-n", "split": "holdout"}
+FIT = ["fit", "r.parquet", "-mals", "--out=als.recbench"]
 
 
 @dataclass
@@ -20,14 +23,21 @@ class Feature:
     prepare: Callable | None
     """Returns the call to time. None where the command's own job reports it."""
     command: list | None
+    needs_ratings: bool = False
+    before: list | None = None
+    """A command that must have run."""
 
 
 def rng():
     return np.random.default_rng(0)
 
 
-def reading(file):
-    return partial(recbench.load, file, registry=REGISTRY)
+def flags(options):
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+def reading(file, **options):
+    return partial(recbench.load, file, registry=REGISTRY, **options)
 
 
 def reading_by_peer(peer):
@@ -40,10 +50,15 @@ def reading_by_peer(peer):
     return lambda: surprise.Dataset.load_from_file("r.csv", reader).build_full_trainset()
 
 
+def encoding():
+    return lambda: recbench.load("r.parquet", items="items.csv").item_side.features
+
+
 def splitting(name):
     ratings, splitter = recbench.load("r.parquet"), REGISTRY.build(recbench.Splitter, name)
-    ratings = ratings.replace(folds=np.arange(len(ratings)) % 5)
-    return lambda: list(splitter.split(ratings, rng()))
+    rows = rows_for(splitter, ratings)
+    rows = rows.replace(folds=np.arange(len(rows)) % 5)
+    return lambda: list(splitter.split(rows, rng()))
 
 
 def grouping(name):
@@ -53,27 +68,27 @@ def grouping(name):
 
 
 def scoring(name, task):
-    plan = Plan.of(
-        recbench.Experiment(
-            data="r.parquet",
-            task=task,
-            metrics=(name,),
-            aggregators=("average",) * (task == "group"),
-        ),
-        REGISTRY,
-    )
-    fold, model = (
-        plan.folds[0],
-        REGISTRY.build(recbench.Model, "mean" if task == "rating" else "popular"),
-    )
-    answers = plan.task.ask(model.fitted(fold.train, rng()), fold, rng())
-    return partial(measure, plan.task.metrics[0], answers[0])
+    """The metric with its slices."""
+    aggregators = ("average",) * (task == "group")
+    options = {"task": task, "split": "holdout", "metrics": (name,), "aggregators": aggregators}
+    plan = Plan.of(recbench.Experiment(data="r.parquet", **options), REGISTRY)
+    fold, exam = plan.folds.posed(0, plan.setting)
+    model = REGISTRY.build(recbench.Model, "mean" if task == "rating" else "popular")
+    return partial(exam.mark, exam.ask(plan.setting.fit(model, fold.train))[0])
 
 
 def reporting(format):
-    board = recbench.compare("r.parquet", ["mean", "pmf(epochs=1)"], jobs=1, threads=1)
+    board = recbench.compare("r.parquet", ["popular", "trending"], task="top-n", jobs=1, threads=1)
     board.render(format)
     return partial(board.render, format)
+
+
+def keeping_answers():
+    def run():
+        with tempfile.TemporaryDirectory() as out:
+            recbench.compare("r.parquet", "popular", **LISTS, out=out, keep_answers=True, threads=1)
+
+    return run
 
 
 def serving(model, method, *arguments, **options):
@@ -82,47 +97,52 @@ def serving(model, method, *arguments, **options):
     )
 
 
+def from_file(method, **options):
+    return lambda: getattr(recbench.Recommender.read("als.recbench"), method)(**options)
+
+
 def features():
-    for suffix in ("csv", "tsv", "dat", "txt", "csv.gz", "parquet", "xlsx"):
+    for suffix in ("csv", "tsv", "dat", "txt", "csv.gz", "jsonl", "parquet", "xlsx"):
         yield f"read {suffix}", partial(reading, f"r.{suffix}"), ["describe", f"r.{suffix}"]
-    for peer in ("pandas", "Surprise"):
-        yield f"peer: read csv with {peer}", partial(reading_by_peer, peer), None
+    yield "peer: read csv with pandas", partial(reading_by_peer, "pandas"), None
+    yield "peer: read csv with Surprise", partial(reading_by_peer, "Surprise"), None, True
+    yield "read and encode --items", encoding, ["describe", "r.parquet", "--items=items.csv"]
     for name in REGISTRY.offers["splitter"]:
-        command = None if name == "official" else [*COMPARE, "-mmean", f"--split={name}"]
-        yield f"split {name}", partial(splitting, name), command
+        command = [*COMPARE, "-mpopular", "--task=top-n", f"--split={name}"]
+        yield f"split {name}", partial(splitting, name), None if name == "official" else command
     for name, (cls,) in REGISTRY.offers["metric"].items():
         task = cls.tasks[0]
         model = "-mmean" if task == "rating" else "-mpopular"
-        yield (
-            f"metric {name}",
-            partial(scoring, name, task),
-            [*COMPARE, model, f"--task={task}", f"--metric={name}"],
-        )
+        command = [*COMPARE, model, f"--task={task}", "--split=holdout", f"--metric={name}"]
+        yield f"metric {name}", partial(scoring, name, task), command, task == "rating"
     for name, (cls,) in REGISTRY.offers["model"].items():
-        task = "rating" if cls.output == "rating" else "top-n"
-        yield f"model {name}", None, [*COMPARE, f"-m{name}", f"--task={task}"]
+        rates = cls.output == "rating"
+        command = [*COMPARE, f"-m{name}", *["--items=items.csv"] * ("item attributes" in cls.needs)]
+        yield f"model {name}", None, command + flags({} if rates else LISTS), rates
+        if cls.can("scores_for"):
+            yield f"next item {name}", None, [*command, "--task=next-item", "--split=rolling(1)"]
     groups = [*COMPARE, "-mpopular", "--task=group"]
     for name in (name for name in REGISTRY.offers["grouping"] if name != "given"):
-        yield (
-            f"grouping {name}",
-            partial(grouping, name),
-            [*groups, f"--groups={name}", "--aggregator=average"],
-        )
+        command = [*groups, f"--groups={name}", "--aggregator=average"]
+        yield f"grouping {name}", partial(grouping, name), command
     for name in REGISTRY.offers["aggregator"]:
         yield f"aggregator {name}", None, [*groups, f"--aggregator={name}"]
     for format in FORMATS:
-        yield (
-            f"report {format}",
-            partial(reporting, format),
-            [*COMPARE, "-mmean", f"--format={format}"],
-        )
+        command = [*COMPARE, "-mpopular", "--task=top-n", f"--format={format}"]
+        yield f"report {format}", partial(reporting, format), command
+    kept = [*COMPARE, "-mpopular", *flags(LISTS), "--out=kept", "--keep-answers"]
+    yield "keep answers", keeping_answers, kept
     one = ["r.parquet", "--threads=1"]
-    yield (
-        "predict",
-        partial(serving, "pmf", "predict", "pairs.csv"),
-        ["predict", *one, "pairs.csv", "-mpmf"],
-    )
-    yield "recommend", partial(serving, "als", "recommend"), ["recommend", *one, "-mals"]
+    predict = partial(serving, "pmf", "predict", "pairs.csv")
+    yield "predict", predict, ["predict", *one, "pairs.csv", "-mpmf"], True
+    yield "fit and save", partial(serving, "als", "save", "als.recbench"), [*FIT, "--threads=1"]
+    for name, method, options in (
+        ("recommend", "recommend", {}),
+        ("recommend --explain", "recommend", {"explain": True}),
+        ("similar", "similar", {}),
+    ):
+        command = [method, "als.recbench", "--threads=1", *name.split()[1:]]
+        yield f"{name}, from a file", partial(from_file, method, **options), command, False, FIT
 
 
-FEATURES = {name: Feature(prepare, command) for name, prepare, command in features()}
+FEATURES = {name: Feature(*rest) for name, *rest in features()}

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import recbench
+import shapes
 from measuring import RECBENCH, run, timed
 from recbench.results.statistics import Bootstrap
 
@@ -124,6 +125,16 @@ def scale():
         "Top 10 for 100,000 users × 50,000 items with `als`",
         f"{done.seconds:.0f} s, {done.megabytes:.0f} MB",
     )
+
+
+@target
+def catalogue():
+    with tempfile.TemporaryDirectory() as folder:
+        for events in (1_500_000, 15_000_000):
+            shapes.catalogue(events).to_parquet(file := Path(folder, "log.parquet"))
+            done, rows = compare(file, memory=True)
+            what = f"The default board for {events:,} events of 200,000 users with 118,000 items"
+            yield what, f"{done.seconds:.0f} s, {done.megabytes:.0f} MB: {', '.join(rows)}"
 
 
 def pipeline(source):

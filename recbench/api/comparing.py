@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from recbench.api.leaderboard import Leaderboard, Leaderboards, Origin
 from recbench.compute.resources import cores
@@ -31,6 +31,10 @@ class Interrupted(KeyboardInterrupt):
         self.board = board
 
 
+@overload
+def compare(data: list[Any], models: object = None, **options: Any) -> Leaderboards: ...  # type: ignore[overload-overlap]
+@overload
+def compare(data: object = None, models: object = None, **options: Any) -> Leaderboard: ...
 def compare(
     data: object = None,
     models: object = None,
@@ -49,12 +53,12 @@ def compare(
     chart: str | None = None,
     plugins: Sequence[object] = (),
     **settings: Any,
-) -> Any:
+) -> Leaderboard | Leaderboards:
     """Compare models on a dataset's name, a file, a DataFrame, or an `Experiment` or its TOML file.
 
     `settings` are the fields of an `Experiment`, such as `task`, `split`, `metrics` and `tune`. A
     spec, a class or an instance can stand for any component. With `format`, the board is also
-    printed. It returns a `Leaderboard`; for a list of data, `Leaderboards`.
+    printed. A list of data gives a board for each.
     """
     check_positive(jobs=jobs, threads=threads, timeout=timeout)
     if format not in (None, *FORMATS):
@@ -136,7 +140,9 @@ def _start(
     if source:
         # The folder knows which class each of its rows is, where a label may be misread.
         known = [row.model for row in earlier.rows] if earlier else []
-        experiment = replace(experiment, models=tuple(m for m in experiment.models if m not in known))
+        experiment = replace(
+            experiment, models=tuple(m for m in experiment.models if m not in known)
+        )
         own = {name for name, value in settings.items() if value is not None and value != ()}
         experiment.refuse_local_files(source, but=own)
     experiment = experiment.changed(**settings)

@@ -50,7 +50,7 @@ def compare(data: tuple[str, ...], **options: Any) -> None:
     from recbench.api import comparing
 
     try:
-        boards = comparing.compare(
+        done = comparing.compare(
             data if len(data) > 1 else next(iter(data), None), **given(options)
         )
     except comparing.Interrupted as interrupted:
@@ -58,7 +58,7 @@ def compare(data: tuple[str, ...], **options: Any) -> None:
         click.echo(interrupted.board.render(options["format"]), nl=False)
         sys.exit(130)
     statuses = [
-        {row.status for row in board.rows} for board in (boards if len(data) > 1 else [boards])
+        {row.status for row in b.rows} for b in (done if isinstance(done, list) else [done])
     ]
     sys.exit(any("failed" in own or "ok" not in own for own in statuses))
 

@@ -26,7 +26,7 @@ data_options = _together(
     click.option(
         "--columns",
         metavar="ROLE=NAME,...",
-        help="Roles: user, item, rating, count, event, time. A name, or a position from 1.",
+        help="Roles: user, item, rating, count, event, time. A name, a position from 1, or -.",
     ),
     click.option("--layout", type=click.Choice(["rows", "lists", "matrix"]), help="Default: rows."),
     click.option("--sheet", metavar="NAME", help="Of a workbook."),

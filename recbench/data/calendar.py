@@ -8,7 +8,22 @@ from recbench.arrays import Array
 DAY = 86_400
 _UNITS = {"y": 365 * DAY, "w": 7 * DAY, "d": DAY, "h": 3600, "min": 60, "s": 1}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SPANS = ("1min", "10min", "1h", "6h", "1d", "3d", "7d", "14d", "28d", "91d", "182d", "365d")
+_SPANS = (
+    "1s",
+    "10s",
+    "1min",
+    "10min",
+    "1h",
+    "6h",
+    "1d",
+    "3d",
+    "7d",
+    "14d",
+    "28d",
+    "91d",
+    "182d",
+    "365d",
+)
 _LONGEST_USUAL = 28 * DAY
 _ENOUGH_EVENTS = 1000
 
@@ -47,7 +62,8 @@ def usual_span(times: Array) -> str:
     would hold too few events to judge by.
     """
     end = times.max()
-    fitting = [s for s in _SPANS if read_span(s) <= (end - times.min()) / 10] or ["1s"]
+    spans = _SPANS if (times[:1000] % DAY).any() else _SPANS[_SPANS.index("1d") :]  # dates alone
+    fitting = [s for s in spans if read_span(s) <= (end - times.min()) / 10] or [spans[0]]
     usual = [s for s in fitting if read_span(s) <= _LONGEST_USUAL][-1]
     enough = min(max(_ENOUGH_EVENTS, len(times) / 100), len(times) / 20)
     longer = fitting[fitting.index(usual) :]

@@ -182,10 +182,10 @@ def _options() -> list[str]:
 
 
 def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
-    """What it left unsaid was a random split, and lists without seen items."""
+    """What it left unsaid was a random split, no attributes, and lists without seen items."""
     split = {} if "test" in values else {"split": "holdout"}
     seen = {"seen": "exclude"} if values.get("task") in ("top-n", "group") else {}
-    return split | seen | values
+    return split | seen | {"attributes": False} | values
 
 
 def _located(name: object, folder: Path) -> Any:

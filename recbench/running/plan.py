@@ -82,6 +82,12 @@ class Plan:
             )
         ]
 
+    def decisions(self) -> str:
+        """What was made of the data, with the flags that override it."""
+        task, splitter = self.setting.task, self.setting.splitter
+        asked = f"The task is {task.name} (--task), and the split is {splitter} (--split)."
+        return " ".join([asked, *task.decisions(self.ratings)])
+
     def notes(self) -> list[str]:
         """The footer of the board."""
         task, surveys, ratings = self.setting.task, self.folds.surveys, self.ratings
@@ -100,7 +106,9 @@ class Plan:
             "links": ratings.links,
         }
         if names := [name for name, present in used.items() if present]:
-            notes.append(f"Models could use {' and '.join(names)} (--no-attributes).")
+            notes.append(
+                f"The models were given {', '.join(names)}; --no-attributes withholds them."
+            )
         return [*notes, *task.caveats(self.setting.splitter)]
 
 

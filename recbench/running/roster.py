@@ -7,9 +7,9 @@ from statistics import median
 
 from recbench.contracts.model import Model
 from recbench.messages import UsageError, notice
+from recbench.registry.local_files import LOCAL_SPEC
 from recbench.registry.registry import Registry
 from recbench.running.identity import fingerprint, origin, package_of, text_of
-from recbench.registry.local_files import LOCAL_SPEC
 from recbench.running.plan import Plan, labelled
 from recbench.running.store import Identity, Manifest
 

@@ -40,9 +40,8 @@ class Run:
         self.ledger = store and Ledger(store, plan, self.protocol)
         if self.ledger and earlier:
             self.ledger.refuse_other_protocol(earlier, self.protocol)
-        for line in (summary(plan.ratings), " ".join(self.task.decisions(plan.ratings))):
-            if line:
-                notice(line)
+        notice(summary(plan.ratings))
+        notice(plan.decisions())
         self.keeps_answers = keep_answers or bool(earlier and earlier.keeps_answers)
         self.entrants = roster(plan, earlier, registry, all_models)
         self.experiment = replace(plan.experiment, models=tuple(self.entrants))

@@ -29,6 +29,8 @@ class Temporal(InTime, _Cut):
     def __post_init__(self) -> None:
         if self.at is not None:
             calendar.read_moment(self.at)
+            if self.test != self.parameters["test"].default:
+                raise ValueError("takes test or at, not both")
 
     def split(self, ratings: recbench.Events, rng: np.random.Generator) -> Iterator[recbench.Split]:
         times = self.times_of(ratings)
