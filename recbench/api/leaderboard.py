@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -24,6 +25,8 @@ from recbench.tasks.marking import Marks, Score
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from recbench.serving.recommender import Recommender
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,13 @@ class Leaderboard(Board):
             versions=versions(),
             machine=machine(),
         )
+
+    @cached_property
+    def best(self) -> Recommender:
+        """The winner, for the same question on all the data: fitted on first use, and kept."""
+        from recbench.api.fitting import fit
+
+        return fit(self, lazy=True)
 
     def to_dict(self) -> dict[str, Any]:
         return files.to_dict(self)

@@ -1,83 +1,113 @@
-"""`predict` and `recommend`: one model, fitted on all of the data."""
+"""`recommend`, `similar` and `predict`: answers from a model file, or from a fit on the spot."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from recbench.cli.options import data_options, given, seed_option, threads_option
-from recbench.messages import UsageError, explain, printable
+from recbench.cli.options import data_options, given, question_options, seed_option, threads_option
+from recbench.messages import UsageError, explain
 
-ROWS_AT_ONCE = 20_000
+if TYPE_CHECKING:
+    from recbench.serving.requests import PlainRequests
 
+_ON_FILE = ("model", "seen", "threads", "titles", "columns")
+"""The options of a fit that also mean something for a model file."""
 
-@click.command()
-@click.argument("data")
-@click.argument("pairs", type=click.Path(exists=True, dir_okay=False))
-@click.option("-m", "--model", default="bpmf", metavar="SPEC", help="Default: bpmf.")
-@click.option("--uncertainty", is_flag=True, help="Add the predictive deviation.")
-@data_options
-@seed_option
-@threads_option
-def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
-    """Predict the user-item PAIRS of a file, as CSV."""
-    from recbench.api import fitting
-
-    with _running_a_model():
-        frame = fitting.fit(**given(options), lazy=True).predict(pairs, uncertainty=uncertainty)
-    _print_csv(frame)
-
-
-@click.command()
-@click.argument("data")
-@click.argument("more_users", metavar="", nargs=-1)
-@click.option("-m", "--model", metavar="SPEC", help="Default: als.")
-@click.option("-n", type=click.IntRange(1), default=10, metavar="N", help="Items in each list.")
-@click.option("--user", "asked", multiple=True, metavar="ID...", help="Default: all users.")
-@click.option("--history", metavar="FILE", help="A new user's items and ratings.")
-@click.option("--group", metavar="ID,ID,...", help="One list for these users together.")
-@click.option(
-    "--aggregator", metavar="SPEC", help="For --group; default: average."
+length_option = click.option(
+    "-n", type=click.IntRange(1), default=10, metavar="N", help="Items in each list."
 )
-@click.option("--titles", metavar="FILE", help="A table of item and title.")
-@data_options
-@seed_option
-@threads_option
+only_option = click.option("--only", metavar="FILE", help="List only these items.")
+exclude_option = click.option("--exclude", metavar="FILE", help="Never list these items.")
+titles_option = click.option("--titles", metavar="FILE", help="A table of item and title.")
+model_option = click.option("-m", "--model", metavar="SPEC", help="The model to fit on DATA.")
+format_option = click.option(
+    "--format",
+    type=click.Choice(["table", "csv", "jsonl"], False),
+    help="Default: csv, or for a list on a terminal, table.",
+)
+out_option = click.option("--out", metavar="FILE", help="Write a .csv, .jsonl, .parquet or .xlsx.")
+
+
+def _answering(command: Callable[..., None]) -> Callable[..., None]:
+    fitting = question_options(data_options(seed_option(threads_option(command))))
+    return model_option(format_option(out_option(fitting)))
+
+
+@click.command()
+@click.argument("data", metavar="DATA|MODEL")
+@click.argument("pairs", type=click.Path(exists=True, dir_okay=False))
+@click.option("--uncertainty", is_flag=True, help="Add the predictive deviation.")
+@_answering
+def predict(pairs: str, uncertainty: bool, **options: Any) -> None:
+    """Predict the user-item PAIRS of a file. On DATA, the default model is bpmf."""
+    with _asking(options, [pairs], "csv", "bpmf") as (model, answer):
+        answer(model.predict(pairs, uncertainty=uncertainty))
+
+
+@click.command()
+@click.argument("data", metavar="DATA|MODEL")
+@click.argument("more", metavar="", nargs=-1)
+@length_option
+@click.option("--user", "asked", multiple=True, metavar="ID...", help="Default: all users.")
+@click.option("--history", metavar="FILE", help="A newcomer's events, or the latest of --user.")
+@click.option("--group", metavar="ID,ID,...", help="One list for these users together.")
+@click.option("--aggregator", metavar="SPEC", help="For --group; default: average, or a board's.")
+@only_option
+@exclude_option
+@click.option(
+    "--unknown",
+    type=click.Choice(["error", "fallback"]),
+    default="error",
+    help="What an unknown user gets; default: error.",
+)
+@click.option("--explain", is_flag=True, help="Add the history's items that did most for each.")
+@titles_option
+@_answering
 def recommend(
     asked: tuple[str, ...],
-    more_users: tuple[str, ...],
+    more: tuple[str, ...],
     history: str | None,
     group: str | None,
-    aggregator: str,
-    n: int,
+    aggregator: str | None,
+    explain: bool,
     **options: Any,
 ) -> None:
-    """List unseen items for users, a newcomer or a group."""
-    from recbench.api import fitting
-
-    if more_users and not asked:
-        raise UsageError(f"Unexpected argument {more_users[0]!r}. Name users after --user.")
-    if bool(asked) + (history is not None) + (group is not None) > 1:
-        raise UsageError("Give only one of --user, --history and --group.")
-    with _running_a_model():
-        recommender = fitting.fit(**given(options), lazy=True)
+    """List items for users, a newcomer or a group. On DATA, the default model is als."""
+    users = _ids(asked, more, "user")
+    if group is not None and (users or history is not None or explain):
+        raise UsageError("--group goes with none of --user, --history and --explain.")
+    rules = {name: options.pop(name) for name in ("n", "only", "exclude", "unknown")}
+    rules["seen"] = options["seen"]
+    with _asking(options, [history, rules["only"], rules["exclude"]]) as (model, answer):
         if group is not None:
-            frame = recommender.recommend_group(filter(None, group.split(",")), aggregator, n)
+            answer(model.recommend_group(filter(None, group.split(",")), aggregator, **rules))
         else:
-            frame = recommender.recommend([*asked, *more_users] or None, n, history=history)
-    if sys.stdout.isatty():
-        shown = frame.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
-        click.echo(
-            shown.rename(columns=printable).to_string(index=False, float_format="{:.3f}".format)
-        )
-    else:
-        _print_csv(frame)
+            answer(model.recommend(users, history=history, explain=explain, **rules))
+
+
+@click.command()
+@click.argument("data", metavar="DATA|MODEL")
+@click.argument("more", metavar="", nargs=-1)
+@length_option
+@click.option("--item", "asked", multiple=True, metavar="ID...", help="Default: all items.")
+@only_option
+@exclude_option
+@titles_option
+@_answering
+def similar(asked: tuple[str, ...], more: tuple[str, ...], **options: Any) -> None:
+    """List the items that a model finds most like each item. On DATA, the default is als."""
+    items = _ids(asked, more, "item")
+    rules = {name: options.pop(name) for name in ("n", "only", "exclude")}
+    with _asking(options, [rules["only"], rules["exclude"]]) as (model, answer):
+        answer(model.similar(items, **rules))
 
 
 @contextmanager
-def _running_a_model() -> Iterator[None]:
+def running_a_model() -> Iterator[None]:
     """Whatever a model prints stays out of the results, and its failure is one line."""
     try:
         with redirect_stdout(sys.stderr):
@@ -88,16 +118,53 @@ def _running_a_model() -> Iterator[None]:
         raise click.ClickException(f"The model failed: {explain(error)}") from error
 
 
-def _print_csv(frame: Any) -> None:
-    from recbench.reports.text import csv
-
-    for start in range(0, len(frame) or 1, ROWS_AT_ONCE):
-        part = frame.iloc[start : start + ROWS_AT_ONCE]
-        columns = [(name, _cells(column)) for name, column in part.items()]
-        click.echo(csv(columns, header=not start), nl=False)
+def _ids(asked: tuple[str, ...], more: tuple[str, ...], noun: str) -> list[str] | None:
+    if more and not asked:
+        raise UsageError(f"Unexpected argument {more[0]!r}. Name {noun}s after --{noun}.")
+    return [*asked, *more] or None
 
 
-def _cells(column: Any) -> list[Any]:
-    if column.dtype.kind == "f":
-        return ["" if cell != cell else f"{cell:.7g}" for cell in column.tolist()]
-    return list(map(printable, column) if sys.stdout.isatty() else column.tolist())
+@contextmanager
+def _asking(
+    options: dict[str, Any], inputs: list[Any], shown: str = "table", default: str | None = None
+) -> Iterator[tuple["PlainRequests", Any]]:
+    """The model that the options name, and what to hand its answer to."""
+    from recbench.api.comparing import check_positive
+    from recbench.compute.resources import using_threads
+    from recbench.serving.tables import Destination
+
+    out, format = options.pop("out"), options.pop("format")
+    usual = None if out is not None else shown if sys.stdout.isatty() else "csv"
+    destination, answers = Destination.of(out, format or usual), list[Any]()
+    inputs = [*inputs, *map(options.get, ("data", "items", "users", "links", "titles"))]
+    if destination.path and destination.path.exists():
+        for source in filter(os.path.exists, map(os.path.expanduser, filter(None, inputs))):
+            if destination.path.samefile(source):
+                raise UsageError(f"--out would overwrite {source}, which is being read.")
+    check_positive(threads=options["threads"])
+    with running_a_model():
+        model = _opened(given(options), default)
+        with using_threads(options["threads"]):
+            yield model, answers.append
+    destination.write(answers[0])
+
+
+def _opened(options: dict[str, Any], default: str | None) -> "PlainRequests":
+    from recbench.api import fitting, winner
+    from recbench.serving import model_file
+    from recbench.serving.recommender import Recommender
+    from recbench.serving.requests import PlainRequests
+
+    data = options.pop("data")
+    if not model_file.is_model_file(data):
+        if winner.is_board(data):
+            options.pop("seen", None)  # it is a rule, and the board has set the question
+        elif default:
+            options.setdefault("model", default)
+        return PlainRequests(fitting.fit(data, **options, lazy=True).served)
+    if fixed := [name for name in options if name not in _ON_FILE]:
+        flag = {"attributes": "no-attributes"}.get(fixed[0], fixed[0].replace("_", "-"))
+        raise UsageError(f"{data} is fitted already, so --{flag} cannot apply. Give it to `fit`.")
+    served = Recommender.read(data, [options["model"]] if "model" in options else []).served
+    served.describe(options.get("titles"), options.get("columns"))
+    return PlainRequests(served)

@@ -8,6 +8,7 @@ from typing import Any
 from recbench.messages import UsageError, suggestion
 from recbench.reports import FORMATS, html, text
 from recbench.reports.grid import Grid, board_grid
+from recbench.reports.guarded_csv import csv_text
 from recbench.reports.several import several_grid, side_by_side
 from recbench.results.board import FORMAT, Board
 from recbench.results.files import to_dict
@@ -34,7 +35,7 @@ def render(
     if format == "csv":
         records = single.records() if single else side_by_side(boards)
         names = [name for name in next(iter(records), {}) if times or not name.endswith("_seconds")]
-        return text.csv([(name, [record[name] for record in records]) for name in names])
+        return csv_text([(name, [record[name] for record in records]) for name in names])
     if format == "json":
         content: Any = (
             to_dict(single)

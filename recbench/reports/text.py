@@ -1,18 +1,15 @@
-"""The terminal, Markdown, LaTeX and CSV. Users' text stays text in each."""
+"""The terminal, Markdown and LaTeX. Users' text stays text in each."""
 
-import csv as csv_module
 import io
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from recbench.messages import printable
 from recbench.reports.grid import TIE, Cell, Grid
 
 WIDTH = 80
 _LABEL_WIDTH = 24
-_FORMULA = re.compile(r"(?![-+]?[\d.]+(e[-+]?\d+)?$)\s*[=+\-@]|[\t\r]")
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
     **{symbol: f"{{{symbol}}}" for symbol in "[]*"},  # these would join a `\\` before them
@@ -117,17 +114,3 @@ def latex(grid: Grid) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def csv(columns: Sequence[tuple[str, Sequence[Any]]], *, header: bool = True) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    writer = csv_module.writer(buffer := io.StringIO(), lineterminator="\n")
-    if header:
-        writer.writerow(_inert([name for name, _ in columns]))
-    writer.writerows(zip(*(_inert(cells) for _, cells in columns), strict=True))
-    return buffer.getvalue()
-
-
-def _inert(cells: Sequence[Any]) -> Sequence[Any]:
-    risky = {cell for cell in set(cells) if isinstance(cell, str) and _FORMULA.match(cell)}
-    return [f"'{cell}" if cell in risky else cell for cell in cells] if risky else cells

@@ -12,6 +12,7 @@ from recbench.data.events import Events
 from recbench.messages import UsageError, count
 from recbench.ranking.fitted import Listing
 from recbench.ranking.pools import pools, speakers
+from recbench.serving.explaining import reasons
 from recbench.serving.pasts import one_row
 from recbench.serving.rules import Rules, check_choice
 from recbench.serving.served import Answer, Served
@@ -26,6 +27,7 @@ def recommend(
     rules: Rules,
     history: Events | None = None,
     unknown: str = "error",
+    explain: bool = False,
 ) -> Answer:
     """user, rank, item, score, title. Without users it is for all, or for the history's owner."""
     check_choice("unknown", unknown, "error", "fallback")
@@ -41,20 +43,29 @@ def recommend(
         session = Session.of(served, history, may_be_empty=lenient)
         notes += session.notes
         listing = _after_session(served, codes, session, rules, notes, named=users is not None)
-    elif served.terms.sequential and served.chosen.can("scores_for"):
-        histories, barred = histories_of(served, codes), rules.barred(served, codes)
-        listing = served.fitted.best_after(histories, rules.n, barred, rules.allowed)
     else:
-        listing = served.fitted.best(codes, rules.n, rules.barred(served, codes), rules.allowed)
-    notes += _counted(names[codes == spare][: None if session is None else 0], "Unknown")
+        listing = for_codes(served, codes, rules)
+    if users is not None:
+        fate = "Unknown" if session else "Unknown, so given the fallback"
+        notes += _counted(names[codes == spare], fate)
     notes += _counted(
-        names[listing.fallback & (codes != spare)], "With no like, given the fallback"
+        names[listing.fallback & (codes != spare)], "Given the fallback, for lack of likes"
     )
     notes += _counted(names[listing.items[:, 0] < 0], "With nothing left to recommend")
     rows, ranks = np.nonzero(listing.items >= 0)
     listed = served.listed(listing.items[rows, ranks], listing.scores[rows, ranks])
     columns = {"user": names[rows], "rank": ranks + 1, **listed}
+    if explain:
+        because, said = reasons(served, histories_of(served, codes, session), listing)
+        columns["because"], notes = because[rows, ranks], notes + said
     return Answer(columns, notes, bool(listing.fallback.any()))
+
+
+def for_codes(served: Served, users: Array, rules: Rules) -> Listing:
+    rest = rules.n, rules.barred(served, users), rules.allowed
+    if served.terms.sequential and served.chosen.can("scores_for"):
+        return served.fitted.best_after(histories_of(served, users), *rest)
+    return served.fitted.best(users, *rest)
 
 
 def recommend_group(

@@ -2,28 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from recbench.contracts.model import Model
-from recbench.data.events import Events
 from recbench.data.ratings import Ratings
 from recbench.messages import notice
-from recbench.serving import lists, predictions
+from recbench.serving import model_file
+from recbench.serving.requests import Requests
 from recbench.serving.rules import Rules
-from recbench.serving.served import Answer, Served, as_list
+from recbench.serving.tables import Columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Recommender:
-    """Made by `recbench.fit`. It pickles, and its methods return DataFrames."""
+class Recommender(Requests["pd.DataFrame"]):
+    """Made by `recbench.fit`, or read from a file. It pickles, and returns DataFrames."""
 
-    def __init__(self, served: Served) -> None:
-        self.served = served
+    @classmethod
+    def read(cls, path: str | os.PathLike[str], plugins: Sequence[object] = ()) -> Self:
+        """From a model file, which runs no code.
+
+        So `plugins` must have any class that is not installed, or its `FILE.py:Class`.
+        """
+        return cls(model_file.read(Path(path).expanduser(), plugins))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, whole or not at all. It replaces only another model file."""
+        model_file.save(self.served, Path(path).expanduser())
+
+    def serve(
+        self, host: str = "127.0.0.1", port: int = 8000, *, threads: int = 1, **rules: Any
+    ) -> None:
+        """Answer over HTTP until interrupted, under the rules `only`, `exclude` and `seen`."""
+        from recbench.serving.http.server import serve
+
+        kept = Rules.usual(self.served).narrowed(self.served, **rules)
+        for note in kept.notes:
+            notice(note)
+        serve(self.served.frozen(), replace(kept, notes=()), host, port, threads)
 
     @property
     def model(self) -> Model:
@@ -39,59 +60,7 @@ class Recommender:
     def __repr__(self) -> str:
         return f"<Recommender: {self.served.chosen} on {self.served.train.name}>"
 
-    def predict(self, pairs: object, *, uncertainty: bool = False) -> pd.DataFrame:
-        """user, item, prediction and perhaps deviation, for the pairs of a file or DataFrame."""
-        from recbench.reading.side_tables import read_pairs
+    def _returned(self, columns: Columns) -> pd.DataFrame:
+        import pandas as pd
 
-        asked = read_pairs(pairs, self.served.terms.columns)
-        return _frame(predictions.predict(self.served, asked, uncertainty=uncertainty))
-
-    def recommend(
-        self,
-        users: Any = None,
-        n: int = 10,
-        *,
-        history: object = None,
-        unknown: str = "error",
-        **rules: Any,
-    ) -> pd.DataFrame:
-        """user, rank, item, score, title: for some users, for all, or for a `history`."""
-        served = self.served
-        kept = Rules.usual(served).narrowed(served, n, **rules)
-        events = None if history is None else _history(history)
-        named = None if users is None else as_list(users)
-        return _frame(lists.recommend(served, named, kept, events, unknown))
-
-    def recommend_group(
-        self,
-        members: Iterable[object],
-        aggregator: object = None,
-        n: int = 10,
-        *,
-        unknown: str = "error",
-        **rules: Any,
-    ) -> pd.DataFrame:
-        """rank, item, score, title, and then each member's score under their id."""
-        served = self.served
-        kept = Rules.usual(served).narrowed(served, n, **rules)
-        return _frame(lists.recommend_group(served, as_list(members), kept, aggregator, unknown))
-
-
-def _history(source: object) -> Events:
-    from recbench.reading.side_tables import read_history
-
-    read: Any = read_history(source)
-    if isinstance(read, Events):
-        return read
-    rows = np.arange(len(read))
-    return Events(
-        0 * rows, rows, np.array([*read.values()]), np.zeros(1), np.array([*read], object)
-    )
-
-
-def _frame(answer: Answer) -> pd.DataFrame:
-    import pandas as pd
-
-    for note in answer.notes:
-        notice(note)
-    return pd.DataFrame(answer.columns)
+        return pd.DataFrame(columns)

@@ -59,7 +59,12 @@ def check_choice(name: str, value: object, *choices: str | None) -> None:
 
 
 def _named(served: Served, source: object, rule: str, notes: list[str]) -> Array:
-    ids = list(source)
+    if isinstance(source, list | tuple | set):
+        ids = list(source)
+    else:
+        from recbench.reading import read_ids
+
+        ids = read_ids(source)
     codes, named = served.train.item_side.codes(ids), np.zeros(served.train.n_items, bool)
     named[codes[codes >= 0]] = True
     if unknown := int((codes < 0).sum()):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from recbench.messages import UsageError, suggestion
 from recbench.ranking.fitted import Fitted
 from recbench.registry.registry import Registry
 from recbench.serving.pasts import Pasts
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Terms:
     since: float | None
     """The earliest time at which a history is asked about."""
     aggregator: Any = "average"
-    columns: Any = ()
+    columns: Any = None
     """Those that were named for the data. They apply to pairs and histories too."""
 
 
@@ -55,6 +58,7 @@ class Served:
     trainer: Trainer | None = None
     """Without one, nothing is ever fitted."""
     plugins: Sequence[object] = ()
+    _kept: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -75,13 +79,34 @@ class Served:
         return self.fitted.model if self.trainer and self.trainer.tunes else self.chosen
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "registry"}
+        return {k: value for k, value in vars(self).items() if k != "registry"} | {"_kept": {}}
+
+    def kept(self, make: Callable[[Served], T]) -> T:
+        """What `make` makes of it, made once."""
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        return cast(T, self._kept[make])
+
+    def frozen(self) -> Served:
+        """The same, fitted now and never again."""
+        twin = copy.copy(self)
+        vars(twin).update(fitted=self.fitted, chosen=self.fitted.model, trainer=None)
+        return twin
+
+    def describe(self, titles: object = None, columns: object = None) -> None:
+        """Show other titles, or read requests by other columns. The model knows of neither."""
+        if titles is not None:
+            from recbench.reading import read_titles
+
+            tables = read_titles(titles), *self.train.item_tables
+            self.train = self.train.replace(item_tables=tables)
+        self.terms = replace(self.terms, columns=columns or self.terms.columns)
 
     def codes(self, noun: Literal["user", "item"], ids: Sequence[object]) -> Array:
         """An unknown id is an error."""
         side = self.train.user_side if noun == "user" else self.train.item_side
         if ((codes := side.codes(ids)) < 0).any():
-            raise Unknown(self.train.name, noun, str(ids[codes.argmin()]), side.named)
+            raise Unknown(self.train.name, noun, str(ids[int(codes.argmin())]), side.named)
         return codes
 
     def listed(self, items: Array, scores: Array, name: str = "item") -> dict[Any, Array]:
@@ -109,8 +134,3 @@ class Answer:
     """What whoever asked should be told."""
     fallback: bool = False
     """Whether any list in it is the fallback."""
-
-
-def as_list(ids: Any) -> list[Any]:
-    """One id may stand for a list of them."""
-    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]

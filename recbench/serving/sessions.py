@@ -65,11 +65,22 @@ def histories_of(served: Served, users: Array, session: Session | None = None) -
     return Histories.of(events, users.astype(np.int32), -np.inf if since is None else since)
 
 
+def single_items(served: Served, items: Array) -> Histories:
+    """For each item, the history of a newcomer who has just had it and liked it."""
+    train, size = served.train, len(items)
+    given = {"users": np.arange(size), "items": items, "kinds": np.zeros(size)}
+    given |= {"values": np.full(size, train.scale[1]), "times": np.full(size, served.pasts.end)}
+    log = served.pasts.events(items[:0])
+    columns = {name: given.get(name, np.ones(size)) for name in log.columns()}
+    events = log.replace(**columns, user_ids=np.arange(size))
+    return Histories.of(events, np.full(size, train.n_users - 1, np.int32))
+
+
 def _values(history: Events, train: Ratings, notes: list[str]) -> Array:
     """An item without a rating counts as having the best one."""
     if train.implicit:
         return np.ones(len(history))
-    low, high = np.float32(train.scale)
+    low, high = np.array(train.scale, np.float32)
     values = np.where(history.implicit | np.isnan(history.values), high, history.values)
     if ((values < low) | (values > high)).any():
         notes.append(f"Clipped the history's ratings to the scale, {low:g} to {high:g}.")
@@ -91,7 +102,9 @@ def _kinds(history: Events, train: Ratings, notes: list[str]) -> Array:
         return np.zeros(len(history), np.int16)
     known = np.array([name.casefold() for name in train.kind_names])
     codes = codes_of([name.casefold() for name in history.kind_names], known)
-    if (codes < 0).any():
-        unknown, first = history.kind_names[codes.argmin()], train.kind_names[0]
-        notes.append(f"{train.name} has no event {unknown!r}, so it counts as {first!r}.")
+    if unknown := [
+        name for name, c in zip(history.kind_names, codes, strict=True) if name and c < 0
+    ]:
+        first = train.kind_names[0]
+        notes.append(f"{train.name} has no event {unknown[0]!r}, so it counts as {first!r}.")
     return np.asarray(codes.clip(0)[history.kinds])

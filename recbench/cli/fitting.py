@@ -1,0 +1,33 @@
+"""`fit`."""
+
+from typing import Any
+
+import click
+
+from recbench.cli.options import data_options, given, question_options, seed_option, threads_option
+from recbench.cli.recommending import running_a_model, titles_option
+from recbench.messages import notice
+
+
+@click.command()
+@click.argument("data", metavar="DATA|BOARD")
+@click.option("-m", "--model", metavar="SPEC", help="Default: the board's winner, or als.")
+@click.option("--out", metavar="FILE", required=True, help="The model file to write.")
+@question_options
+@click.option("--metric", "metrics", metavar="SPEC", help="What --tune improves.")
+@click.option("--aggregator", "aggregators", metavar="SPEC", help="The default one for groups.")
+@titles_option
+@data_options
+@seed_option
+@threads_option
+def fit(**options: Any) -> None:
+    """Fit a board's winner, or any model, on all the data, and save it.
+
+    BOARD is the --out folder of `compare`. `recommend`, `predict`, `similar` and `serve` take the
+    file.
+    """
+    from recbench.api import fitting
+
+    with running_a_model():
+        recommender = fitting.fit(**given(options))
+    notice(f"Saved {recommender.model} as {options['out']}.")
