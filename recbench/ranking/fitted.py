@@ -16,7 +16,11 @@ from recbench.data.ratings import Ratings
 from recbench.data.rows import Pairs
 from recbench.ranking.fallback import trending
 from recbench.ranking.outputs import checked, clipped
+from recbench.ranking.products import Products
 from recbench.ranking.ties import BARRED, LAST, OPEN, Ties
+
+MANY_ITEMS = 8192
+"""Below this many, it is as quick to score them all."""
 
 
 class Listing(NamedTuple):
@@ -72,6 +76,11 @@ class Fitted:
         told = self.train.liked if self.model.likes_only() else slice(None)
         return np.bincount(self.train.users[told], minlength=self.train.n_users) > 0
 
+    @cached_property
+    def products(self) -> Products | None:
+        vectors = getattr(self.model, "item_vectors", lambda: None)()
+        return None if vectors is None or len(vectors) < MANY_ITEMS else Products.of(vectors)
+
     def predict(self, pairs: Pairs) -> Array:
         """Unclipped."""
         output = self.model.predict(pairs) if len(pairs) else ()
@@ -88,9 +97,17 @@ class Fitted:
         """Each user's best `n` items, of those `allowed` and not in their row of `barred`."""
         users = users.astype(np.int32)
         cold = self._cold(users, self.known[users])
-        return self._listing(
-            lambda rows: self.model.list_scores(users[rows]), users, cold, n, barred, allowed
-        )
+        # Where few items are allowed, no search ends early.
+        if self.products is None or (allowed is not None and allowed.mean() < 0.02):
+            return self._by_scores(users, cold, n, barred, allowed)
+        standing = self.standing if allowed is None else self.standing * allowed
+        vectors = self.model.user_vectors(users)
+        items, scores = self.products.best(vectors, self.ties, barred, users, n, standing)
+        listing = Listing(items, clipped(scores, self.scale), cold)
+        if len(rest := np.flatnonzero(cold | (items[:, -1] < 0))):
+            filled = self._by_scores(users[rest], cold[rest], n, barred[rest], allowed)
+            listing.items[rest], listing.scores[rest] = filled.items, filled.scores
+        return listing
 
     def best_after(
         self, histories: Histories, n: int, barred: Sparse, allowed: Array | None = None
@@ -107,6 +124,13 @@ class Fitted:
             n,
             barred,
             allowed,
+        )
+
+    def _by_scores(
+        self, users: Array, cold: Array, n: int, barred: Sparse, allowed: Array | None
+    ) -> Listing:
+        return self._listing(
+            lambda rows: self.model.list_scores(users[rows]), users, cold, n, barred, allowed
         )
 
     def _cold(self, users: Array, known: Array) -> Array:

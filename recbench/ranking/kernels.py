@@ -26,12 +26,12 @@ def select_best(
     heap = np.empty(n), np.empty(n, np.uint32), np.empty(n, np.int32)
     for row in range(first, len(scores), step):
         owner[columns[starts[row] : starts[row + 1]]] = row
-        floor = _clear(heap)
+        floor = clear(heap)
         for item in range(scores.shape[1]):
             if scores[row, item] >= floor and owner[item] != row and standing[item] != BARRED:
                 value = np.float64(scores[row, item]) if standing[item] == OPEN else _BOTTOM
-                floor = _offer(heap, value, np.uint32(keys[item] * salts[row]), np.int32(item))
-        _drain(heap, best[row])
+                floor = offer(heap, value, np.uint32(keys[item] * salts[row]), np.int32(item))
+        drain(heap, best[row])
 
 
 @kernel
@@ -52,12 +52,12 @@ def select_best_sparse(
     heap = np.empty(n), np.empty(n, np.uint32), np.empty(n, np.int32)
     for row in range(first, len(best), step):
         owner[columns[starts[row] : starts[row + 1]]] = row
-        _clear(heap)
+        clear(heap)
         for m in range(score_starts[row], score_starts[row + 1]):
             item = items[m]
             if values[m] > 0 and owner[item] != row and standing[item] == OPEN:
-                _offer(heap, np.float64(values[m]), np.uint32(keys[item] * salts[row]), item)
-        _drain(heap, best[row])
+                offer(heap, np.float64(values[m]), np.uint32(keys[item] * salts[row]), item)
+        drain(heap, best[row])
         filled = (best[row] >= 0).sum()
         owner[best[row, :filled]] = row
         for item in filler:
@@ -69,14 +69,14 @@ def select_best_sparse(
 
 
 @kernel
-def _clear(heap: tuple[Array, Array, Array]) -> float:
+def clear(heap: tuple[Array, Array, Array]) -> float:
     """The heap's root is the worst item kept so far."""
     heap[0][:], heap[1][:], heap[2][:] = -np.inf, 0, -1
     return -np.inf
 
 
 @kernel
-def _offer(heap: tuple[Array, Array, Array], value: float, tie: np.uint32, item: np.int32) -> float:
+def offer(heap: tuple[Array, Array, Array], value: float, tie: np.uint32, item: np.int32) -> float:
     """Keep the item if it beats the root. Returns the score that the next one must reach."""
     if value > heap[0][0] or (value == heap[0][0] and tie > heap[1][0]):
         _replace_root(heap, len(heap[0]), value, tie, item)
@@ -84,11 +84,13 @@ def _offer(heap: tuple[Array, Array, Array], value: float, tie: np.uint32, item:
 
 
 @kernel
-def _drain(heap: tuple[Array, Array, Array], best: Array) -> None:
+def drain(heap: tuple[Array, Array, Array], best: Array) -> None:
+    """Put the items in `best`, best first. The heap's values end in that order too."""
     values, ties, items = heap
     for last in range(len(best) - 1, -1, -1):
-        best[last] = items[0]
+        best[last], value = items[0], values[0]
         _replace_root(heap, last, values[last], ties[last], items[last])
+        values[last] = value
 
 
 @kernel

@@ -34,8 +34,8 @@ class Ties:
 
         if len(scores) > 1 and not scores.strides[0]:
             return self._best_of_one_row(scores[0], barred, users, n, standing)
-        best, rules = self._output(barred, users, n, standing)
-        in_parallel(select_best, _frozen(scores), *rules, best)
+        best, rules = self.output(barred, users, n, standing)
+        in_parallel(select_best, frozen(scores), *rules, best)
         return best
 
     def best_sparse(
@@ -44,9 +44,9 @@ class Ties:
         """As `best`, among the positive scores. `filler` is the order of the other items."""
         from recbench.ranking.kernels import select_best_sparse
 
-        best, rules = self._output(barred, users, n, standing)
-        rows = *_rows(scores), _frozen(scores.data, np.float32)
-        in_parallel(select_best_sparse, rows, *rules, best, _frozen(filler, np.int32))
+        best, rules = self.output(barred, users, n, standing)
+        rows = *_rows(scores), frozen(scores.data, np.float32)
+        in_parallel(select_best_sparse, rows, *rules, best, frozen(filler, np.int32))
         return best
 
     def _best_of_one_row(
@@ -64,9 +64,9 @@ class Ties:
         ]
         return np.asarray(np.append(items, -1)[np.concatenate(parts)], np.int32)
 
-    def _output(self, barred: Sparse, users: Array, n: int, standing: Array) -> tuple[Array, Any]:
+    def output(self, barred: Sparse, users: Array, n: int, standing: Array) -> tuple[Array, Any]:
         best = np.full((len(users), min(n, len(standing))), -1, np.int32)
-        return best, (_rows(barred), _frozen(standing), _frozen(self.keys), self.salts[users])
+        return best, (_rows(barred), frozen(standing), frozen(self.keys), self.salts[users])
 
 
 def best_of(scores: Array, barred: Sparse, n: int) -> Array:
@@ -79,10 +79,10 @@ def best_of(scores: Array, barred: Sparse, n: int) -> Array:
 
 
 def _rows(matrix: Sparse) -> tuple[Array, Array]:
-    return _frozen(matrix.indptr, np.int64), _frozen(matrix.indices, np.int32)
+    return frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32)
 
 
-def _frozen(array: Array, dtype: Any = None) -> Array:
+def frozen(array: Array, dtype: Any = None) -> Array:
     """One compiled version serves, whether or not the array could be written to."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recbench import __version__
 from recbench.arrays import Array
 from recbench.contracts.model import Model
 from recbench.data.archive import STORED_DATA, is_archive, read_archive, reading, write_archive
@@ -66,7 +66,7 @@ def save(served: Served, path: Path) -> None:
         "keys": fitted.ties.keys,
         "salts": fitted.ties.salts,
     }
-    about = {"version": __version__, "model": fitted.model.name, "data": train.name}
+    about = {"version": version("recbench"), "model": fitted.model.name, "data": train.name}
     with _storing(served.chosen), replacing(path) as file:
         write_archive(file, KIND, content, Classes(served.registry).forms, **about)
 

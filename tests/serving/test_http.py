@@ -76,7 +76,7 @@ def test_histories_groups_neighbours_and_pairs_match_python(client, model):
     together = client.get("/recommend?group=2&group=3&aggregator=gfar")
     assert items(together) == model.recommend_group([2, 3], "gfar", **rules).item.tolist()
     assert items(client.get("/similar?item=7")) == model.similar(7, **rules).similar.tolist()
-    pairs = [{"user": 2, "item": "9"}, {"user": "who", "item": 9, "time": 1.6e9}]
+    pairs = [{"user": "2", "item": "9"}, {"user": "who", "item": 9, "time": 1.6e9}]
     predicted = client.post("/predict", json={"pairs": pairs}).json()["predictions"]
     expected = model.predict(pd.DataFrame({"user": ["2", "who"], "item": ["9", "9"]})).prediction
     assert [row["prediction"] for row in predicted] == pytest.approx(expected.tolist(), rel=1e-5)

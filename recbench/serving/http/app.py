@@ -1,6 +1,7 @@
 """The routes. Nothing here fits a model, or reads a file that a request names."""
 
 import json
+from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import FastAPI, HTTPException, Query, Response
@@ -8,7 +9,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from recbench import __version__
 from recbench.messages import UsageError, explain
 from recbench.serving import lists, predictions, similar
 from recbench.serving.http import schema
@@ -25,7 +25,7 @@ def application(served: Served, rules: Rules) -> FastAPI:
     """A request may narrow `rules`. Quick ones are answered in turn: threads would slow them."""
     assert served.trainer is None
     app = FastAPI(
-        title="recbench", version=__version__, description=f"Serves {served.chosen.name}."
+        title="recbench", version=version("recbench"), description=f"Serves {served.chosen.name}."
     )
     app.add_middleware(_Limited)
     for kind in (UsageError, RequestValidationError, Exception):
@@ -71,7 +71,7 @@ def application(served: Served, rules: Rules) -> FastAPI:
     async def health() -> dict[str, str | int]:
         """What is being served."""
         sizes = {"users": served.train.n_users - 1, "items": served.train.n_items - 1}
-        return {"status": "ok", "model": served.chosen.name, "version": __version__, **sizes}
+        return {"status": "ok", "model": served.chosen.name, "version": app.version, **sizes}
 
     return app
 

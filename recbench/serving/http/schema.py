@@ -24,9 +24,9 @@ class Request(BaseModel):
 
 class Event(Request):
     item: Id
-    rating: float | None = Field(None, ge=-1e30, le=1e30)
-    count: float = Field(1, gt=0, le=1e9)
-    event: Text | None = Field(None, description="Its kind, such as view or purchase.")
+    rating: float | None = Field(default=None, ge=-1e30, le=1e30)
+    count: float = Field(default=1, gt=0, le=1e9)
+    event: Text | None = Field(default=None, description="Its kind, such as view or purchase.")
     time: Time = None
 
 

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+import recbench
+from recbench.compute.resources import using_threads
+from recbench.ranking.fitted import Fitted
+from support import random_ratings, rng, seeds
+
+
+class Dots(recbench.Model):
+    """Small whole numbers make the products exact, and full of ties."""
+
+    output = "score"
+
+    def fit(self, train, rng):
+        width = rng.integers(1, 7)
+        self.users_ = rng.integers(-1, 3, (train.n_users, width)).astype(np.float32)
+        sizes = rng.geometric(0.5, (train.n_items - 3, 1))
+        self.items_ = (rng.integers(-2, 3, (len(sizes), width)) * sizes).astype(np.float32)
+
+    def scores(self, users):
+        return np.pad(self.users_[users] @ self.items_.T, ((0, 0), (0, 3)))
+
+    def item_vectors(self):
+        return self.items_
+
+    def user_vectors(self, users):
+        return self.users_[users]
+
+
+@given(seeds, st.sampled_from([1, 10, 400]), st.sampled_from([1, 0.3]), st.sampled_from([1, 2]))
+def test_a_pruned_search_gives_the_lists_that_scoring_every_item_gives(seed, n, share, threads):
+    train = random_ratings(seed, 1 + seed % 300, 600, 0.01)
+    model, users = Dots().fitted(train, rng(seed)), rng(seed).permutation(train.n_users)
+    rules = n, csr_array(rng(seed).random((len(users), 600)) < 0.2), rng(1).random(600) < share
+    whole, pruned = Fitted(model, train, seed), Fitted(model, train, seed)
+    expected = whole.best(users, *rules)
+    with pytest.MonkeyPatch.context() as patch, using_threads(threads):
+        patch.setattr("recbench.ranking.fitted.MANY_ITEMS", 1)
+        listing = pruned.best(users, *rules)
+    assert (whole.products, bool(pruned.products)) == (None, True)
+    np.testing.assert_array_equal(listing.items, expected.items)
+    listed = expected.items >= 0
+    np.testing.assert_array_equal(listing.scores[listed], expected.scores[listed])
