@@ -5,7 +5,7 @@ from hypothesis import given
 from recbench.compute.resources import using_threads
 from recbench.lanes import padded
 from recbench_plugins.factorization import sgd_kernels
-from support import compare, fitted, metric, random_ratings, rng, seeds
+from support import all_pairs, compare, fitted, metric, random_ratings, rng, seeds
 
 RATE, PENALTY = np.float32([0.05, 0.1])
 
@@ -92,7 +92,7 @@ def test_the_bpr_kernel_equals_a_numpy_twin(seed):
     state, (P, Q, _, bi) = start(seed, rows)
     others, matrix = rng(seed).integers(10, size=len(rows), dtype=np.int32), rows.matrix()
     known = matrix[rows.users, others] > 0
-    sgd_kernels.mark_known(matrix.indptr, matrix.indices, others, 10)
+    sgd_kernels.mark_known(matrix.indptr, matrix.indices, others, np.arange(10, dtype=np.int32))
     assert ((others < 0) == known).all()
     sgd_kernels.bpr_epoch(
         state[0], state[1], state[3], rows.users, rows.items, others, RATE, PENALTY
@@ -107,13 +107,28 @@ def test_the_bpr_kernel_equals_a_numpy_twin(seed):
     assert_close((state[0], state[1], state[3]), (P, Q, bi))
 
 
-def test_als_reaches_the_normal_equations():
-    train = random_ratings(0, 30, 20, 0.3)
-    model = fitted("als(4, epochs=300, regularization=2, confidence=5)", train)
-    Y, liked = model.factors_.items.astype(float), train.matrix().toarray()[7] > 0
-    weights = np.where(liked, 5, 1)
-    x = np.linalg.solve(Y.T * weights @ Y + 2 * np.eye(16), Y.T @ (weights * liked))
-    np.testing.assert_allclose(model.scores(np.array([7]))[0], Y @ x, atol=5e-3)
+@pytest.mark.parametrize("balance", [0, 0.5])
+def test_als_reaches_the_normal_equations_of_both_sides(balance):
+    train = random_ratings(0, 30, 20, 0.4).replace(declared_bar=1)
+    train = train.replace(quantities=rng().integers(1, 10, len(train)) ** 3)
+    model = fitted(f"als(5, epochs=300, regularization=2, confidence=5, balance={balance})", train)
+    counts = train.matrix(train.counts).toarray().astype(float)
+    liked = counts > 0
+    plenty = (1 + np.log(1 + counts / np.median(train.counts))) / (1 + np.log(2))
+    busy = np.outer(*(side / side.mean() for side in (liked.sum(axis=1), liked.sum(axis=0))))
+    C = 1 + 4 * liked * plenty * busy**-balance
+    P, Q = model.users_.astype(float), model.items_.astype(float)
+    assert np.linalg.matrix_rank(Q) == 5
+    np.testing.assert_allclose(model.scores(np.arange(30)), P @ Q.T, atol=1e-5)
+    errors = C * (liked - P @ Q.T)
+    assert_close((errors @ Q / 100, errors.T @ P / 100), (P / 50, Q / 50))
+
+
+def test_als_withstands_a_wild_count(planted):
+    likes = planted.as_interactions()
+    wild = likes.replace(quantities=np.append(1e9, np.ones(len(likes) - 1)))
+    usual, shaken = (fitted("als(8)", train).predict(all_pairs(likes)) for train in (likes, wild))
+    assert np.corrcoef(usual, shaken)[0, 1] > 0.99
 
 
 @pytest.mark.parametrize("name", ["pmf", "svdpp", "bpmf"])

@@ -5,11 +5,14 @@ import pytest
 from hypothesis import given
 
 import recbench
-from support import all_pairs, fitted, random_ratings, rng, seeds
+from support import all_pairs, fitted, random_ratings, ratings_of, rng, seeds
+
+OTHERS = 1 - np.eye(14)
 
 
 def dense(seed):
     train = random_ratings(seed, 25, 14, 0.4)
+    train = train.replace(declared_bar=1)
     return train, (train.matrix().toarray() > 0).astype(float)
 
 
@@ -25,7 +28,7 @@ def test_item_knn_equals_a_numpy_twin(similarity, seed):
     base = fitted("bias", train).predict(all_pairs(train)).reshape(X.shape)
     E, common = (train.matrix().toarray() - base) * X, X.T @ X - 1
     squares = (E**2).T @ (X if similarity == "pearson" else np.ones_like(X))
-    S = E.T @ E / np.sqrt(squares * squares.T + 1e-30) * common / (common + 5) * (1 - np.eye(14))
+    S = E.T @ E / np.sqrt(squares * squares.T + 1e-30) * common / (common + 5) * OTHERS
     for u, i in np.ndindex(X.shape):
         near = np.argsort(-S[i] * X[u])[:3]
         weights = np.maximum(S[i] * X[u], 0)[near]
@@ -40,22 +43,25 @@ def test_user_knn_is_item_knn_transposed():
     np.testing.assert_allclose(scores("user-knn(baseline=mean)", train), mirrored, atol=1e-6)
 
 
-def cosines(X, shrinkage):
-    lengths = np.sqrt(X.sum(axis=0))
-    return X.T @ X / (np.outer(lengths, lengths) + shrinkage) * (1 - np.eye(X.shape[1]))
+def cosines(X, shrinkage, asymmetry=0.5, dilution=0):
+    """Neighbours × targets, between the columns."""
+    rows, columns = X.sum(axis=1), X.sum(axis=0)
+    weights = (np.maximum(rows, 1) / rows[rows > 0].mean()) ** -dilution
+    norms = np.outer(columns**asymmetry, columns ** (1 - asymmetry))
+    return X.T * weights @ X / (norms + shrinkage)
 
 
 @given(seeds)
 def test_the_list_models_equal_their_formulas(seed):
     train, X = dense(seed)
     users, items = np.maximum(X.sum(axis=1), 1), np.maximum(X.sum(axis=0), 1)
-    walks = (
-        (X.T / items[:, None]) ** 0.7 @ (X / users[:, None]) ** 0.7 / items**0.4 * (1 - np.eye(14))
-    )
+    walks = (X.T / items[:, None]) ** 0.7 @ (X / users[:, None]) ** 0.7 / items**0.4 * OTHERS
     inverse = np.linalg.inv(X.T @ X + 3 * np.eye(14))
     for spec, expected in {
-        "item-cosine(shrinkage=2)": X @ cosines(X, 2),
-        "user-cosine(shrinkage=2)": cosines(X.T, 2) @ X,
+        "item-cosine(shrinkage=2, dilution=0)": X @ (cosines(X, 2) * OTHERS),
+        "item-cosine(shrinkage=1, asymmetry=0.8)": X @ (cosines(X, 1, 0.8, 0.5) * OTHERS),
+        "user-cosine(shrinkage=2, dilution=0, sharpness=1)": cosines(X.T, 2) @ X,
+        "user-cosine(shrinkage=1, asymmetry=0.8)": cosines(X.T, 1, 0.8, 0.25).T ** 1.5 @ X,
         "rp3beta(alpha=0.7, beta=0.4)": X @ walks,
         "ease(3)": X @ (np.eye(14) - inverse / inverse.diagonal()),
     }.items():
@@ -65,22 +71,31 @@ def test_the_list_models_equal_their_formulas(seed):
 @given(seeds)
 def test_each_target_item_keeps_its_nearest(seed):
     train, X = dense(seed)
-    model = fitted("item-cosine(3, shrinkage=1)", train)
-    table = np.array([model.history_scores(np.array([i]), np.ones(1)) for i in range(14)])
+    model = fitted("item-cosine(3, shrinkage=1, dilution=0)", train)
+    table = model.answer(recbench.Histories.of(ratings_of(np.eye(14), implicit=True)))
     np.testing.assert_allclose(
         np.sort(table, axis=0)[-4:],
-        np.sort(cosines(X, 1), axis=0)[-4:] * [[0], [1], [1], [1]],
+        np.sort(cosines(X, 1) * OTHERS, axis=0)[-4:] * [[0], [1], [1], [1]],
         atol=1e-6,
     )
 
 
 @given(seeds)
 def test_ease_equals_its_formula_with_few_users(seed):
-    train = random_ratings(seed, users=5, items=30)
+    train = random_ratings(seed, users=5, items=90).replace(declared_bar=1)
     X = (train.matrix().toarray() > 0).astype(float)
-    inverse = np.linalg.inv(X.T @ X + 3 * np.eye(30))
-    expected = X @ (np.eye(30) - inverse / inverse.diagonal())
+    inverse = np.linalg.inv(X.T @ X + 3 * np.eye(90))
+    expected = X @ (np.eye(90) - inverse / inverse.diagonal())
     np.testing.assert_allclose(scores("ease(3)", train), expected, atol=1e-4)
+
+
+def test_a_history_keeps_its_nearest_users():
+    train = random_ratings(0, 25, 80).replace(declared_bar=1)  # enough items for no tie
+    X = train.pattern().toarray().astype(float)
+    spec = "user-cosine(4, shrinkage=1, asymmetry=0.61, sharpness=1)"
+    near = cosines(X.T, 1, 0.61, 0.25).T
+    near[near < np.sort(near, axis=1)[:, [-4]]] = 0
+    np.testing.assert_allclose(scores(spec, train), near @ X, atol=1e-5)
 
 
 def test_ease_is_symmetrised_across_blocks(monkeypatch):
@@ -107,5 +122,5 @@ def test_memory_is_linear_in_the_catalogue(wide, name):
 
 def test_ease_skips_before_it_allocates():
     ids = np.arange(2_000_000)
-    with pytest.raises(recbench.Skip, match="16,000 GB of memory"):
-        fitted("ease", recbench.Ratings([0], [0], [1], ids[:1], ids))
+    with pytest.raises(recbench.Skip, match=r"16,00. GB of memory"):
+        fitted("ease", recbench.Ratings(ids * 0, ids, ids * 0 + 1, ids[:1], ids))

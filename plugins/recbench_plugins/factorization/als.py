@@ -3,54 +3,149 @@
 import numpy as np
 
 import recbench
-from recbench import Array, param
-from recbench_plugins.factorization.factors import FactorModel, random_factors
+from recbench import Array, Sparse, param
+from recbench_plugins.factorization.factors import random_rows
+
+STEPS, MAX_STEPS = 2, 100
+"""Of conjugate gradients: for a vector in each epoch, and for a history's."""
+WORK = 5e9
+"""By default, an epoch's rows × factors² stay below this."""
 
 
-class Als(FactorModel):
-    """pᵤ·qᵢ, fitted to 1 where there is a training row and to 0 everywhere else.
+class Als(recbench.Model):
+    """pᵤ·qᵢ, fitted with a confidence c to 1 where there is a like, and to 0 everywhere else.
 
-    Hu, Koren and Volinsky 2008, with three conjugate-gradient steps for each vector (Takács et al.
-    2011). A cold user or item scores 0.
+    Hu, Koren and Volinsky 2008, by conjugate gradients (Takács et al. 2011). c − 1 grows with the
+    logarithm of a pair's count over the median count, and falls as (nᵤnᵢ)^−balance. From dense data
+    to sparse, the defaults go from 64 factors to 256 (fewer past 76,000 users and items), from 15
+    epochs to 5, from a confidence of 4 to 40 and from a balance of 0 to 0.5. A cold user or item
+    scores 0.
     """
 
     output = "score"
 
-    factors: int = param(64, ge=1, le=4096, search=(16, 192), help="Length of each vector.")
-    epochs: int = param(15, ge=1, help="Rounds of alternation.")
+    factors: int | None = param(
+        None,
+        ge=1,
+        le=4096,
+        search=(16, 256),
+        help="Length of each vector; by default more on sparse data.",
+    )
+    epochs: int | None = param(
+        None, ge=1, help="Rounds of alternation; by default fewer on sparse data."
+    )
     regularization: float | None = param(
         None, gt=0, search=(1, 200), help="Penalty on each vector; by default it follows the data."
     )
-    confidence: float = param(4.0, ge=1, search=(1, 30), help="Weight of a 1, where a 0 weighs 1.")
+    confidence: float | None = param(
+        None,
+        ge=1,
+        search=(1, 100),
+        help="Weight of a usual 1, where a 0 weighs 1; by default more on sparse data.",
+    )
+    balance: float | None = param(
+        None,
+        ge=0,
+        le=1,
+        search=(0, 0.7),
+        help="How much less the 1s of busy users and items weigh; by default more on sparse data.",
+    )
+    fading: float = recbench.Fading.param()
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        from recbench_plugins.factorization.als_kernels import improve
+        (rank, epochs), penalty = self._effort(train), self._weigh(train)
+        # Codes without a row come last, and those past the last row get no vector.
+        shape = (int(train.users.max(initial=0)) + 1, int(train.items.max(initial=0)) + 1)
+        recbench.require_memory(4 * (rank + 16) * (sum(shape) + train.n_users), "its factors")
+        by_user = self._confidences(train)
+        by_user.resize(shape)
+        by_item = by_user.T.tocsr()
+        users = random_rows(np.zeros(shape[0]), rank, 0, rng)
+        items = random_rows(train.item_counts[: shape[1]], rank, 0.01, rng)
+        for _ in range(epochs):
+            for rows, own, other in ((by_user, users, items), (by_item, items, users)):
+                _improve(own, other, _turn(other, own, rank=rank) + penalty, rows, STEPS)
+        del users
+        self.items_, self.diagonal_ = items, _turn(items, rank=rank) + penalty
+        self.fading_ = recbench.Fading.of(train, self.fading)
+        self.users_ = self._vectors(train)
 
+    def scores(self, users: Array) -> Array:
+        return self._product(self.users_[users])
+
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        return self._product(self._vectors(histories.ratings))
+
+    def cost(self, data: recbench.Ratings) -> float:
+        rank, epochs = self._effort(data)
+        return epochs * rank * (8e-10 * len(data) + 5e-11 * rank * sum(_sizes(data)))
+
+    def _effort(self, train: recbench.Ratings) -> tuple[int, int]:
+        """The factors and the epochs."""
+        sparseness = recbench.sparseness(train)
+        rank = max(min(64 * 4**sparseness, np.sqrt(WORK / sum(_sizes(train)))), 64)
+        return self.factors or 16 * round(rank / 16), self.epochs or round(15 / 3**sparseness)
+
+    def _weigh(self, train: recbench.Ratings) -> float:
+        """Keep what confidences are made of, and return the penalty that suits them."""
+        sparseness = recbench.sparseness(train)
+        means = [max(len(train) / size, 1) for size in _sizes(train)]
+        confidence = self.confidence or 4 * 10**sparseness
+        self.balance_ = 0.5 * sparseness if self.balance is None else self.balance
+        busy = np.maximum(train.item_counts, 1) / (means[0] * means[1])
+        self.trust_ = ((confidence - 1) * busy**-self.balance_).astype(np.float32)
+        self.usual_count_ = float(np.median(train.counts)) if len(train) else 1.0
         # The penalty shrinks singular values, and those of mere noise grow like this.
-        noise = sum(np.sqrt(c[c > 0].mean()) for c in (train.user_counts, train.item_counts))
-        self.penalty_ = self.regularization or 0.6 * self.confidence * float(noise)
-        factors = random_factors(train, self.factors, 0.01, rng)
-        by_user = train.matrix()
-        sides = (
-            (by_user, factors.users, factors.items),
-            (by_user.T.tocsr(), factors.items, factors.users),
-        )
-        for _ in range(self.epochs):
-            for rows, own, other in sides:
-                gram, weight = self._gram(other), np.float32(self.confidence)
-                recbench.in_parallel(improve, own, other, gram, rows.indptr, rows.indices, weight)
-        self.keep(factors)
+        noise = np.sqrt(means).sum()
+        return self.regularization or float(0.6 * confidence ** (1 - 0.6 * sparseness) * noise)
 
-    def history_scores(self, items: Array, values: Array) -> Array:
-        everything = self.factors_.items
-        known = everything[items]
-        system = self._gram(everything) + (self.confidence - 1) * known.T @ known
-        return np.asarray(everything @ np.linalg.solve(system, self.confidence * known.sum(axis=0)))
+    def _confidences(self, likes: recbench.Ratings) -> Sparse:
+        plenty = (1 + np.log1p(likes.counts / self.usual_count_)) / np.float32(1 + np.log(2))
+        calm = (np.maximum(likes.user_counts, 1) ** -self.balance_).astype(np.float32)
+        return likes.matrix(1 + plenty * calm[likes.users] * self.trust_[likes.items])
 
-    def _gram(self, vectors: Array) -> Array:
-        return np.asarray(
-            vectors.T @ vectors + self.penalty_ * np.eye(vectors.shape[1]), np.float32
-        )
+    def _vectors(self, likes: recbench.Ratings) -> Array:
+        """Each user's best vector, given the items'."""
+        from recbench.lanes import padded
+
+        rows = self._confidences(likes)
+        if self.fading_.power:
+            rows = rows * self.fading_.matrix(likes)
+        rows.resize(likes.n_users, len(self.items_))
+        vectors = padded(np.zeros((likes.n_users, self.items_.shape[1]), np.float32))
+        _improve(vectors, self.items_, self.diagonal_, rows, MAX_STEPS)
+        return vectors
+
+    def _product(self, vectors: Array) -> Array:
+        scores = np.empty((len(vectors), len(self.trust_)), np.float32)
+        np.matmul(vectors, self.items_.T, out=scores[:, : len(self.items_)])
+        scores[:, len(self.items_) :] = 0
+        return self.fading_.lifted(scores)
+
+
+def _sizes(train: recbench.Ratings) -> list[int]:
+    """How many users and items have a row."""
+    return [max(int(np.count_nonzero(c)), 1) for c in (train.user_counts, train.item_counts)]
+
+
+def _turn(*sides: Array, rank: int) -> Array:
+    """Rotate all sides to the axes on which the first's YᵀY is diagonal, and return that."""
+    width = sides[0].shape[1]
+    diagonal, axes = np.zeros((1, width), np.float32), np.eye(width, dtype=np.float32)
+    gram = (sides[0].T @ sides[0])[:rank, :rank]  # the padding must stay zero
+    diagonal[0, :rank], axes[:rank, :rank] = np.linalg.eigh(gram.astype(np.float64))
+    for side in sides:
+        for block in recbench.blocks(len(side), 16 * width):
+            side[block] = side[block] @ axes
+    return np.maximum(diagonal, 0)
+
+
+def _improve(own: Array, other: Array, diagonal: Array, rows: Sparse, steps: int) -> None:
+    from recbench_plugins.factorization.als_kernels import improve
+
+    columns = rows.indices.astype(np.int32, copy=False)
+    arrays = rows.indptr.astype(np.int64), columns, rows.data
+    recbench.in_parallel(improve, own, other, diagonal, arrays, steps)
 
 
 @recbench.hookimpl

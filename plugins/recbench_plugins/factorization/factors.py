@@ -36,8 +36,8 @@ def random_factors(
 def random_rows(counts: Array, rank: int, deviation: float, rng: np.random.Generator) -> Array:
     from recbench.lanes import padded
 
-    rows = padded(rng.standard_normal((len(counts), rank), np.float32))
-    rows *= np.where(counts > 0, deviation, 0).astype(np.float32)[:, None]
+    rows, warm = padded(np.zeros((len(counts), rank), np.float32)), np.flatnonzero(counts)
+    rows[warm, :rank] = np.float32(deviation) * rng.standard_normal((len(warm), rank), np.float32)
     return rows
 
 

@@ -133,14 +133,15 @@ def _sum_rows(Y: Array, items: Array, first: int, last: int, f: int) -> Array:
 
 
 @kernel
-def mark_known(starts: Array, items: Array, others: Array, n_items: int) -> None:
-    """Put -1 in the place of each of `others` that its row's user has."""
-    owner = np.full(n_items, -1, np.int32)
+def mark_known(starts: Array, items: Array, others: Array, warm: Array) -> None:
+    """Turn each of `others` from a place in `warm` into that item, or -1 if its user has it."""
+    owner = np.full(warm[-1] + 1, -1, np.int32)
     for u in range(len(starts) - 1):
         for row in range(starts[u], starts[u + 1]):
             owner[items[row]] = u
         for row in range(starts[u], starts[u + 1]):
-            others[row] = -1 if owner[others[row]] == u else others[row]
+            other = warm[others[row]]
+            others[row] = -1 if owner[other] == u else other
 
 
 @kernel

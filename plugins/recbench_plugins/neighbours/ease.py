@@ -9,8 +9,8 @@ from recbench import Array, Sparse, param
 class Ease(recbench.Model):
     """Scores are XB, where B has a zero diagonal and minimises |X − XB|² + λ|B|².
 
-    Steck 2019. It holds one items × items matrix, and is skipped where that would not fit in
-    memory. A cold user or item scores 0.
+    Steck 2019. It holds one matrix of the items with a like × themselves, and is skipped where that
+    would not fit in memory. A cold user or item scores 0.
     """
 
     output = "score"
@@ -18,15 +18,22 @@ class Ease(recbench.Model):
     regularization: float | None = param(
         None, gt=0, search=(10, 5000), help="The penalty λ; by default it follows the data."
     )
+    fading: float = recbench.Fading.param()
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        size = train.n_items
-        wide = 3 * train.n_users < size
-        cells = size * (size + 2 * train.n_users * wide)
-        recbench.require_memory(4 * cells, f"a table of {size:,} × {size:,} items")
-        self.matrix_ = matrix = train.matrix()
-        noise = sum(np.sqrt(c[c > 0].mean()) for c in (train.user_counts, train.item_counts))
-        penalty = self.regularization or 1.4 * float(noise) ** 2
+        from recbench_plugins.neighbours.ease_kernels import table_size
+
+        self.warm_ = warm = np.flatnonzero(train.item_counts).astype(np.uint32)
+        users, size = np.flatnonzero(train.user_counts), table_size(len(warm))
+        wide = 0 < 3 * len(users) < len(warm)
+        cells = size * (size + 2 * len(users) * wide)
+        recbench.require_memory(4 * cells, f"a table of {len(warm):,} × {len(warm):,} items")
+        self.fading_, likes = recbench.Fading.of(train, self.fading), train.matrix()
+        self.histories_ = self.fading_.matrix(train) if self.fading_.power else likes
+        matrix = likes[users][:, warm]
+        matrix.resize(len(users), size)
+        noise = sum(np.sqrt(len(train) / max(len(side), 1)) for side in (users, warm))
+        penalty = self.regularization or max(1.4 * float(noise) ** 2, 1)
         if wide:  # Woodbury: λ(XᵀX + λI)⁻¹ = I − Xᵀ(XXᵀ + λI)⁻¹X, and the factor λ cancels below
             by_item = matrix.T.tocsr()
             weights = by_item @ (-_inverse_gram(by_item, penalty) @ matrix)
@@ -37,11 +44,24 @@ class Ease(recbench.Model):
         weights.flat[:: size + 1] = 0
         self.weights_ = weights
 
-    def scores(self, users: Array) -> Array:
-        return np.asarray(self.matrix_[users] @ self.weights_)
+    def cost(self, data: recbench.Ratings) -> float:
+        users, items = (np.count_nonzero(c) for c in (data.user_counts, data.item_counts))
+        inverted = users if 3 * users < items else items
+        return 1e-11 * float(inverted) ** 3 + 5e-9 * float(items) ** 2 + 1e-10 * len(data) * items
 
-    def history_scores(self, items: Array, values: Array) -> Array:
-        return np.asarray(self.weights_[items].sum(axis=0))
+    def scores(self, users: Array) -> Array:
+        return self._product(self.histories_[users])
+
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        return self._product(self.fading_.matrix(histories.ratings))
+
+    def _product(self, histories: Sparse) -> Array:
+        from recbench_plugins.neighbours.ease_kernels import multiply
+        from recbench_plugins.neighbours.kernels import rows_of
+
+        left, product = rows_of(histories[:, self.warm_]), np.zeros(histories.shape, np.float32)
+        recbench.in_parallel(multiply, left, self.weights_, self.warm_, product)
+        return self.fading_.lifted(product)
 
 
 def _inverse_gram(matrix: Sparse, penalty: float) -> Array:

@@ -54,29 +54,29 @@ def nearest(
     step: int,
     left: Rows,
     right: Rows,
-    norms: Array,
+    norms: tuple[Array, Array],
     shrinkage: float,
-    best: Array,
-    weights: Array,
+    diagonal: bool,
+    table: Rows,
 ) -> None:
-    """Each row's largest of (left × right) / (norms[0, row] norms[1, column] + shrinkage)."""
-    size = norms.shape[1]
-    sums, found, values = (
-        np.zeros(size, np.float32),
-        np.empty(size, np.uint32),
-        np.empty(size, np.float32),
-    )
-    for row in range(first, len(best), step):
+    """Fill the rows of `table` with the largest of (left × right) / (norm × norm + shrinkage)."""
+    (starts, best, weights), (row_norms, column_norms), size = table, norms, len(norms[1])
+    sums, values = np.zeros(size, np.float32), np.empty(size + 1, np.float32)
+    found = np.empty(size + 1, np.uint32)
+    for row in range(first, len(starts) - 1, step):
+        start, room, count = starts[row], starts[row + 1] - starts[row], 0
+        if not room:
+            continue
         _add_row_product(left, row, right, sums)
-        sums[row] = count = 0
+        if not diagonal:
+            sums[row] = 0
         for column in _reached(left, row, right, size):
             found[count] = column
-            values[count] = sums[column] / (norms[0, row] * norms[1, column] + shrinkage)
+            values[count] = sums[column] / (row_norms[row] * column_norms[column] + shrinkage)
             count += sums[column] > 0
             sums[column] = 0
-        kept = _keep_largest(values, found, count, best.shape[1])
-        for n in range(kept):
-            best[row, n], weights[row, n] = found[n], values[n]
+        for n in range(_keep_largest(values, found, count, room)):
+            best[start + n], weights[start + n] = found[n], values[n]
 
 
 @kernel

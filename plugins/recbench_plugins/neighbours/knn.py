@@ -39,6 +39,11 @@ class Knn(recbench.Model):
         lengths = np.sqrt((matrix * matrix).sum(axis=0)).astype(np.float32)
         self.lengths_ = lengths if self.similarity == "cosine" else lengths[:0]
 
+    def cost(self, data: recbench.Ratings) -> float:
+        """Similarities are counted, though they wait for `predict`."""
+        counts, _ = self.orient(data.user_counts, data.item_counts)
+        return float(3e-7 * len(data) + 2e-9 * np.square(counts, dtype=float).sum())
+
     def predict(self, pairs: recbench.Pairs) -> Array:
         from recbench_plugins.neighbours.kernels import weighted_residuals
 

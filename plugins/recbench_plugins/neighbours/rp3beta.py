@@ -4,27 +4,38 @@ import numpy as np
 
 import recbench
 from recbench import param
-from recbench_plugins.neighbours.similarity import ItemProductModel, nearest
+from recbench_plugins.neighbours.similarity import ProductModel, nearest
 
 
-class Rp3beta(ItemProductModel):
+class Rp3beta(ProductModel):
     """The chance of walking user → item → user → item, divided by the end's popularity to a power.
 
     Paudel et al. 2016. Each step's chance is raised to `alpha`, and each target item keeps its
-    nearest sources. A cold user or item scores 0.
+    nearest sources. From dense data to sparse, the defaults go from 200 neighbours to 600 and from
+    a `beta` of 0.55 to 0.25. A cold user or item scores 0.
     """
 
     name = "rp3beta"
 
-    neighbours: int = param(200)
     alpha: float = param(0.6, ge=0, le=5, search=(0.3, 1.5), help="Power of each step's chance.")
-    beta: float = param(0.55, ge=0, le=5, search=(0, 1), help="Power of the target's popularity.")
+    beta: float | None = param(
+        None,
+        ge=0,
+        le=5,
+        search=(0, 1),
+        help="Power of the target's popularity; by default less on sparse data.",
+    )
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        matrix, counts = train.matrix(), np.maximum(train.item_counts, 1)
+        from recbench_plugins.neighbours.kernels import rows_of
+
+        sparseness = recbench.sparseness(train)
+        k = self.neighbours or round(200 * 3**sparseness)
+        beta = 0.55 - 0.3 * sparseness if self.beta is None else self.beta
+        likes, counts = train.matrix(), np.maximum(train.item_counts, 1)
         arrivals = train.matrix(train.user_counts[train.users] ** -self.alpha).T.tocsr()
-        norms = counts**self.beta, counts**self.alpha
-        self.keep(matrix, nearest(arrivals, matrix, norms, 0, self.neighbours).T)
+        norms = counts**beta, counts**self.alpha
+        self.keep(train, likes, nearest(arrivals, rows_of(likes), norms, 0, k).T)
 
 
 @recbench.hookimpl

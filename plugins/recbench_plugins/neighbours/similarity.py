@@ -1,72 +1,119 @@
 """Sparse tables of nearest neighbours, and scoring with them."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 import recbench
 from recbench import Array, Sparse, param
 
+if TYPE_CHECKING:
+    from recbench_plugins.neighbours.kernels import Rows
+
+SPARSE_COST = 10
+"""A term of a sparse product costs about as much as this many cells of a dense one."""
+
 
 def nearest(
-    left: Sparse, right: Sparse, norms: tuple[Array, Array], shrinkage: float, k: int
+    left: Sparse,
+    right: Rows,
+    norms: tuple[Array, Array],
+    shrinkage: float,
+    k: int,
+    *,
+    diagonal: bool = False,
 ) -> Sparse:
-    """Each row's `k` largest entries of left × right, off the diagonal, after dividing by norms."""
+    """Each row's `k` largest entries of left × right, after dividing by norms."""
     from scipy.sparse import csr_array
 
     from recbench_plugins.neighbours import kernels
 
-    size = left.shape[0]
-    k = min(k, size)
-    recbench.require_memory(24 * size * k, "its neighbours")
-    best, weights = np.zeros((size, k), np.int32), np.zeros((size, k), np.float32)
-    sides = kernels.rows_of(left), kernels.rows_of(right)
-    divisors = np.array(norms, np.float32), np.float32(shrinkage)
-    recbench.in_parallel(kernels.nearest, *sides, *divisors, best, weights)
-    table = csr_array((weights.ravel(), best.ravel(), np.arange(size + 1) * k), (size, size))
+    # A row gets no more room than it can fill, so the tail of a catalogue takes little.
+    room = np.minimum(_reach(left, right), min(k, len(norms[1])))
+    starts = np.append(0, room.cumsum())
+    recbench.require_memory(32 * int(starts[-1]), "its neighbours")
+    best, weights = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
+    divisors = tuple(np.asarray(norm, np.float32) for norm in norms), np.float32(shrinkage)
+    recbench.in_parallel(
+        kernels.nearest, kernels.rows_of(left), right, *divisors, diagonal, (starts, best, weights)
+    )
+    if starts[-1] < 2**31:
+        starts = starts.astype(np.int32)  # or scipy would widen the columns too
+    table = csr_array((weights, best, starts), (len(room), len(norms[1])))
     table.eliminate_zeros()
     return table
 
 
+def _reach(left: Sparse, right: Rows) -> Array:
+    """How many terms each row of left × right adds up."""
+    lengths = (right[0][1:][left.indices] - right[0][left.indices]).astype(np.int64)
+    return np.asarray(np.diff(np.append(0, lengths.cumsum())[left.indptr]))
+
+
+def diluted(counts: Array, power: float) -> Array:
+    """The weight of each user or item as something in common: 1 at the mean count."""
+    mean = counts[counts > 0].mean() if counts.any() else 1
+    return np.asarray((np.maximum(counts, 1) / mean) ** -power, np.float32)
+
+
 class ProductModel(recbench.Model):
-    """Scores are a product of two sparse matrices, which a subclass's `fit` hands to `keep`."""
+    """Scores are a product of sparse matrices: what `left` makes of a history, and a fixed one."""
 
     output = "score"
 
-    neighbours: int = param(100, ge=1, search=(10, 1000), help="Neighbours to keep.")
+    neighbours: int | None = param(
+        None, ge=1, search=(10, 1000), help="Neighbours to keep; by default more on sparse data."
+    )
+    fading: float = recbench.Fading.param()
 
-    def keep(self, left: Sparse, right: Sparse) -> None:
+    def keep(self, train: recbench.Ratings, likes: Sparse, right: Sparse) -> None:
+        """What a subclass's `fit` ends with. `likes` is the training matrix."""
         from recbench_plugins.neighbours.kernels import rows_of
 
-        self.left_, self.right_, self.width_ = left, rows_of(right.tocsr()), right.shape[1]
+        self.fading_ = recbench.Fading.of(train, self.fading)
+        self.histories_ = self.fading_.matrix(train) if self.fading_.power else likes
+        self.right_ = rows_of(right.tocsr())
+        users = np.flatnonzero(train.user_counts)
+        terms = _reach(self.left(likes[users[:: len(users) // 50 + 1]]), self.right_)
+        self.sparse_ = bool(SPARSE_COST * terms.sum() < train.n_items * len(terms))
+
+    def cost(self, data: recbench.Ratings) -> float:
+        return float(4e-7 * len(data) + 5e-9 * np.square(data.user_counts, dtype=float).sum())
+
+    def left(self, histories: Sparse) -> Sparse:
+        return histories
 
     def scores(self, users: Array) -> Array:
-        return self.times_right(self.left_[users])
+        return self._product(self.histories_[users])
 
-    def times_right(self, left: Sparse) -> Array:
+    def list_scores(self, users: Array) -> Array | Sparse:
+        """Sparse where a history reaches little of the catalogue, so ranking visits only that."""
+        if not self.sparse_:
+            return self.scores(users)
+        size, lifts = self.histories_.shape[1], self.fading_.lifts
+        norms = np.ones(len(users)), np.ones(size, np.float32) if lifts is None else 1 / lifts
+        left = self.left(self.histories_[users])
+        return nearest(left, self.right_, norms, 0, size, diagonal=True)
+
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        return self._product(self.fading_.matrix(histories.ratings))
+
+    def _product(self, histories: Sparse) -> Array:
         from recbench_plugins.neighbours.kernels import multiply, rows_of
 
-        product = np.zeros((left.shape[0], self.width_), np.float32)
-        recbench.in_parallel(multiply, rows_of(left), self.right_, product)
-        return product
-
-
-class ItemProductModel(ProductModel):
-    """The left matrix is who has what, so a new user is one more row of it."""
-
-    def history_scores(self, items: Array, values: Array) -> Array:
-        from scipy.sparse import csr_array
-
-        return np.asarray(
-            self.times_right(csr_array((values, items, [0, len(items)]), (1, self.width_)))[0]
-        )
+        product = np.zeros(histories.shape, np.float32)
+        recbench.in_parallel(multiply, rows_of(self.left(histories)), self.right_, product)
+        return self.fading_.lifted(product)
 
 
 class CosineModel(ProductModel):
-    shrinkage: float = param(5.0, ge=0, search=(0, 50), help="Added to the cosine's denominator.")
-    asymmetry: float = param(
-        0.5, ge=0, le=2, search=(0.3, 1), help="Power of the neighbour's count; 0.5 is the cosine."
+    shrinkage: float = param(0.0, ge=0, search=(0, 50), help="Added to the cosine's denominator.")
+    dilution: float = param(
+        0.5,
+        ge=0,
+        le=2,
+        search=(0, 1),
+        help="Something in common counts less by this power of its own count; 0 is the cosine.",
     )
-
-    def cosines(self, rows: Sparse) -> Sparse:
-        counts = np.maximum(np.diff(rows.indptr), 1)
-        norms = counts ** (1 - self.asymmetry), counts**self.asymmetry
-        return nearest(rows, rows.T.tocsr(), norms, self.shrinkage, self.neighbours)

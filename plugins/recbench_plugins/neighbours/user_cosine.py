@@ -3,22 +3,43 @@
 import numpy as np
 
 import recbench
-from recbench import param
-from recbench_plugins.neighbours.similarity import CosineModel
+from recbench import Sparse, param
+from recbench_plugins.neighbours.similarity import CosineModel, diluted, nearest
 
 
 class UserCosine(CosineModel):
-    """Scores i by the sum of the user's cosines with those of their nearest users who have i.
+    """Scores i by the sum of a history's cosines, to a power, with the nearest users who have i.
 
-    The cosine is nᵤᵥ / (√(nᵤnᵥ) + shrinkage). A cold user or item scores 0.
+    The cosine is nᵤᵥ / (nᵤ¹⁻ᵃ nᵥᵃ + shrinkage), and an item with many users adds less to nᵤᵥ.
+    Neighbours are found when it is asked, and a user's own training rows may be one of them. From
+    dense data to sparse, the default goes from 70 neighbours to 200. A cold user or item scores 0.
     """
 
-    neighbours: int = param(70)
-    shrinkage: float = param(0.0)
+    dilution: float = param(0.25)
+    asymmetry: float = param(
+        0.5, ge=0, le=2, search=(0.3, 1), help="Power of the neighbour's count; 0.5 is the cosine."
+    )
+    sharpness: float = param(1.5, gt=0, le=8, search=(1, 3), help="Power of each cosine.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        matrix = train.matrix()
-        self.keep(self.cosines(matrix), matrix)
+        from recbench_plugins.neighbours.kernels import rows_of
+
+        self.k_ = self.neighbours or round(70 * (200 / 70) ** recbench.sparseness(train))
+        likes = train.matrix()
+        shared = train.matrix(diluted(train.item_counts, self.dilution)[train.items])
+        self.holders_ = rows_of(shared.T.tocsr())
+        self.norms_ = (np.maximum(train.user_counts, 1) ** self.asymmetry).astype(np.float32)
+        self.keep(train, likes, likes)
+
+    def cost(self, data: recbench.Ratings) -> float:
+        """The search for every user's neighbours is counted, though it waits for the asking."""
+        return super().cost(data.transposed())
+
+    def left(self, histories: Sparse) -> Sparse:
+        norms = np.maximum(histories.sum(axis=1), 1) ** (1 - self.asymmetry), self.norms_
+        cosines = nearest(histories, self.holders_, norms, self.shrinkage, self.k_, diagonal=True)
+        cosines.data **= self.sharpness
+        return cosines
 
 
 @recbench.hookimpl

@@ -21,15 +21,11 @@ class PureSvd(recbench.Model):
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         from sklearn.utils.extmath import randomized_svd
 
-        self.matrix_ = train.matrix()
         seed = recbench.draw_seed(rng)
-        self.axes_ = randomized_svd(self.matrix_, self.factors, random_state=seed)[2]
+        self.axes_ = randomized_svd(train.matrix(), self.factors, random_state=seed)[2]
 
-    def scores(self, users: Array) -> Array:
-        return self.matrix_[users] @ self.axes_.T @ self.axes_
-
-    def history_scores(self, items: Array, values: Array) -> Array:
-        return self.axes_[:, items].sum(axis=1) @ self.axes_
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        return histories.ratings.matrix() @ self.axes_.T @ self.axes_
 
 
 class Insteval(recbench.Dataset):
