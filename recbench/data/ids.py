@@ -8,9 +8,6 @@ import numpy as np
 
 from recbench.arrays import Array
 
-POINT_ZERO = r"^(-?(?:0|[1-9]\d*))\.0+$"
-"""A whole number as it is written after a time among floats."""
-
 
 def id_text(raw: object) -> str:
     """An id as text, without the differences that nobody can see. The float 58.0 is `58`."""

@@ -77,7 +77,7 @@ def read_links(source: object) -> Links:
     table = _filled(source)
     columns = [i for i in range(len(table.columns)) if not table.names or _is_named(table.names[i])]
     weights = [i for i in columns if role_of(table.name(i)) in ("amount", "count", "rating")]
-    weights += [i for i in columns[2:3] if looks.size_of_numbers(table.sample(i)) == "rating"]
+    weights += [i for i in columns[2:3] if _is_weight(table.sample(i))]
     ends = [i for i in columns if i not in weights and role_of(table.name(i)) != "time"][:2]
     if len(ends) < 2:
         raise UsageError(f"{table.source} needs two columns of users: who links, and to whom.")
@@ -104,6 +104,10 @@ def links_note(links: Links, known: Array) -> str:
     unmatched = len(links.sources) - matched
     rest = f", {unmatched:,} of them with a user whom the log lacks" * bool(unmatched)
     return f"{count(len(links.sources), 'link')} from {links.source}{rest}"
+
+
+def _is_weight(sample: looks.Sample) -> bool:
+    return looks.like_numbers(sample) and not looks.like_times(sample)
 
 
 def _filled(source: object) -> Table:

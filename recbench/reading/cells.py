@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recbench.arrays import Array
-from recbench.data.ids import POINT_ZERO, id_text
+from recbench.data.ids import id_text
 from recbench.reading.table import Table
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n", "<na>"})
@@ -106,6 +106,7 @@ def _without_float_marks(texts: pa.Array) -> pa.Array:
     padded = pc.any(pc.match_substring_regex(texts, r"^0\d")).as_py()
     if padded or len(texts) - len(others) < _MANY:
         plain = pc.not_equal(pc.utf8_lower(texts), "nan")
-    if pc.any(pc.match_substring(texts, ".")).as_py():
-        texts = pc.replace_substring_regex(texts, POINT_ZERO, r"\1")
+    # Beside `12.001`, the point in `12.000` marks thousands.
+    if not pc.any(pc.match_substring_regex(texts, r"\.(00[1-9]|0[1-9]\d|[1-9]\d\d)$")).as_py():
+        texts = pc.replace_substring_regex(texts, r"^(-?(?:0|[1-9]\d*))\.0+$", r"\1")
     return pc.if_else(plain, texts, None)

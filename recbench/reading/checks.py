@@ -89,6 +89,11 @@ def understood(rows: E, min_rating: float | None = None) -> E:
                 f"{start:g}; if it is a rating, --scale {low:g} {high:g}."
             )
         return _without(rows, rows.values == low, "below the scale")
+    if -high in _UNRATED[2:] and low < high and rows.values[rows.values < high].max() <= 10:
+        raise UsageError(
+            f"{rows.name}: the rating {high:g} lies far above the rest, and may mean unrated. If "
+            f"so, empty those cells; if it is a rating, pass --scale {low:g} {high:g}."
+        )
     if low == 0 < high and _is_grid(rows):
         why = "with a 0, which in a full grid means none (--scale keeps them)"
         rows = _without(rows, rows.values == 0, why)
@@ -100,6 +105,8 @@ def understood(rows: E, min_rating: float | None = None) -> E:
 
 def as_training_is(test: E, train: Events) -> E:
     """Where the training rows have no ratings, a test's 0 is no event and a constant is none."""
+    if test.implicit and test.kinds is not None and not train.implicit and train.scale == (-1, 1):
+        return test.replace(implicit=False)  # none of its kinds is a dislike
     if not train.implicit or test.implicit:
         return test
     if test.scale == (0, 1) and np.isin(test.values, (0, 1)).all():
@@ -108,11 +115,13 @@ def as_training_is(test: E, train: Events) -> E:
 
 
 def _is_grid(rows: Events) -> bool:
-    """Nearly every pair has a row, and either most are 0 or the others are all 1."""
-    cells = rows.n_users * rows.n_items
-    if len(rows) < _FULL * cells or len(np.unique(rows.keys())) < _FULL * cells:
+    """Nearly every pair has a row, and 0 is far the commonest value, or the only one beside 1."""
+    needed = _FULL * rows.n_users * rows.n_items
+    if min(rows.n_users, rows.n_items) < 3 or len(rows) < needed:
         return False
-    return bool((rows.values == 0).mean() > 0.5 or np.isin(rows.values, (0, 1)).all())
+    values, sizes = np.unique(rows.values, return_counts=True)
+    common = sizes[0] >= max(2 * sizes[1:].max(), len(rows) / 5) or sizes[0] >= len(rows) / 2
+    return len(np.unique(rows.keys())) >= needed and bool(common or values.tolist() == [0, 1])
 
 
 def _unrated(rows: E) -> E:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from recbench.data.attributes import Attribute, Attributes
 from recbench.data.events import Events
 from recbench.messages import UsageError, count
 from recbench.reading.cells import read_ids_column, read_texts
-from recbench.reading.numbers import read_numbers, read_ratings_column
+from recbench.reading.numbers import OPINIONS, normal, read_counts, read_ratings_column
 from recbench.reading.table import Table
 from recbench.reading.times import read_times
 
@@ -27,7 +26,7 @@ def read_roles(table: Table, roles: Mapping[str, int]) -> dict[str, Any]:
         "user": read_ids_column,
         "item": read_ids_column,
         "rating": read_ratings_column,
-        "count": partial(read_numbers, what="count"),
+        "count": read_counts,
         "event": _read_kinds,
         "time": read_times,
         "title": _read_titles,
@@ -62,6 +61,9 @@ def as_events(
     if "event" in cells:
         present, fields["kinds"] = np.unique(cells["event"][0][kept], return_inverse=True)
         fields["kind_names"] = tuple(cells["event"][1][present])
+        signs = np.array([OPINIONS.get(normal(kind), 1) for kind in fields["kind_names"]])
+        if not rated and (signs < 0).any():  # a kind such as `dislike` must be no hit
+            fields["values"], rated = signs[fields["kinds"]], True
     events = Events(
         **fields, user_ids=user_ids, item_ids=item_ids, implicit=not rated, name=table.source
     )

@@ -136,5 +136,5 @@ def _only_member(archive: zipfile.ZipFile, source: str) -> bytes:
     try:
         with archive.open(members[0]) as member:
             return member.read(members[0].file_size)
-    except RuntimeError as error:  # a password, or a rare method of packing
+    except (RuntimeError, ValueError) as error:  # a password, a rare method, or damage
         raise UsageError(f"{source} cannot be unpacked here: {error}. Unpack it first.") from error

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from typing import NoReturn, SupportsInt
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recbench.arrays import Array
 from recbench.reading.cells import MISSING, read_texts
@@ -14,9 +16,12 @@ from recbench.reading.table import Table
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
 TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 OPINIONS = {
-    **dict.fromkeys(("like", "liked", "up", "thumbs up", "positive", "recommended", "👍"), 1),
     **dict.fromkeys(
-        ("dislike", "disliked", "down", "thumbs down", "negative", "not recommended", "👎"), -1
+        ("like", "liked", "up", "thumbs up", "positive", "recommended", "good", "👍"), 1
+    ),
+    **dict.fromkeys(
+        ("dislike", "disliked", "down", "thumbs down", "negative", "not recommended", "bad", "👎"),
+        -1,
     ),
 }
 OUT_OF = re.compile(rf"({NUMBER})(?:\s*(?:/|out of|of)\s*(5|10|100)(?: stars)?|\s*stars?)")
@@ -69,11 +74,26 @@ def read_ratings_column(table: Table, index: int) -> Array:
     return values
 
 
+def read_counts(table: Table, index: int) -> Array:
+    """Among whole numbers, `1.575` may be more than a thousand."""
+    column = table.columns[index]
+    if column.type == pa.string():
+        pointed = column.filter(pc.match_substring(column, "."))
+        grouped = pc.match_substring_regex(pointed, r"^-?[1-9]\d{0,2}\.\d{3}$")
+        if 0 < len(pointed) < len(column) and pc.all(grouped).as_py():
+            _refuse_mark(table, pc.index(column, pointed[0]).as_py(), pointed[0].as_py())
+    return read_numbers(table, index, "count")
+
+
+def _refuse_mark(table: Table, row: SupportsInt, text: str) -> NoReturn:
+    table.refuse(row, f"{text!r} may have a mark for thousands or decimals. Save it without one.")
+
+
 def _read_untidy_numbers(table: Table, index: int, what: str) -> Array:
     if pa.types.is_nested(table.columns[index].type):
         table.refuse(0, f"{table.name(index)!r} holds lists or records, and no {what}.")
     codes, cells = read_texts(table, index)
-    texts = [normal(cell) for cell in cells]
+    texts = [re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", normal(cell)) for cell in cells]
     if what == "rating":
         texts = _as_digits(texts)
     for code, text in enumerate(texts):
@@ -81,10 +101,7 @@ def _read_untidy_numbers(table: Table, index: int, what: str) -> Array:
             table.refuse(np.argmax(codes == code), f"the {what} {cells[code]!r} is not a number.")
     with_comma = [text for text in texts if "," in text]
     if with_comma and all(map(_GROUPED.fullmatch, with_comma)):
-        table.refuse(
-            np.argmax(codes == texts.index(with_comma[0])),
-            f"the comma in {with_comma[0]!r} may mark thousands or decimals. Save it without one.",
-        )
+        _refuse_mark(table, np.argmax(codes == texts.index(with_comma[0])), with_comma[0])
     numbers = [np.nan if text in MISSING else float(text.replace(",", ".")) for text in texts]
     return np.asarray(np.array(numbers)[codes])
 

@@ -16,6 +16,7 @@ from recbench.reading.checks import checked, outside_scale, understood
 from recbench.reading.events import as_events, read_roles
 from recbench.reading.files import read_table
 from recbench.reading.layouts import LAYOUTS, holds_lists, is_list, unfold_lists, unfold_matrix
+from recbench.reading.roles import looks
 from recbench.reading.roles.asking import (
     Choices,
     Columns,
@@ -54,6 +55,8 @@ class Reading:
         if not len(whole.columns[roles["user"]]):
             raise UsageError(f"{table.source} has no rows.")
         cells = read_roles(whole, roles)
+        if "rating" in roles and not self.following and np.fmax.reduce(cells["rating"]) <= 0:
+            _refuse_if_all_negative(whole, roles["rating"])
         notes = [*self._described(whole, chosen), *table.notes]
         kept = self._usable(whole, cells, notes)
         events = as_events(whole, cells, kept, notes)
@@ -126,6 +129,15 @@ class Reading:
             raise UsageError(f"{table.source} has no complete row: {'; '.join(dropped)}.")
         notes += dropped
         return slice(None) if kept.all() else kept
+
+
+def _refuse_if_all_negative(table: Table, index: int) -> None:
+    """A constant number says nothing, but a constant `false` says that nothing was liked."""
+    if (sample := table.sample(index)) and not looks.like_numbers(sample):
+        raise UsageError(
+            f"{table.source}: {table.name(index)!r} is {sample[0]!r} throughout, so no row is a "
+            "like. Pass --columns rating=- to count every row."
+        )
 
 
 def read_ratings(

@@ -7,7 +7,7 @@ from typing import NoReturn, Self, SupportsInt
 import numpy as np
 import pyarrow as pa
 
-from recbench.messages import UsageError
+from recbench.messages import UsageError, printable
 
 HEAD_ROWS = 1000
 """How many rows at the top of a file decide what its columns mean."""
@@ -66,7 +66,7 @@ class Table:
     def first_row(self) -> str:
         """The first cells, for a message."""
         cells = [_short_text(column[0])[:30] for column in self.columns[:8] if len(column)]
-        return ", ".join(cells) + ", …" * (len(self.columns) > 8)
+        return printable(", ".join(cells)) + ", …" * (len(self.columns) > 8)
 
     def noting(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))

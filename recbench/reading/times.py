@@ -42,7 +42,7 @@ def is_day_first(table: Table, index: int) -> bool | None:
 def _from_numbers(times: Array, name: str) -> Array:
     first, last = np.fmin.reduce(times, initial=np.inf), np.fmax.reduce(times, initial=0)
     if "date" in name.lower() and _SERIAL_EPOCH < first <= last < 1e5:
-        return np.asarray((times - _SERIAL_EPOCH) * 86_400)
+        return np.asarray(np.round((times - _SERIAL_EPOCH) * 86_400, 3))
     for digits, style in _DIGITS.items():
         if 1900 <= first / 10 ** (digits - 4) <= last / 10 ** (digits - 4) < 2100:
             import pandas as pd

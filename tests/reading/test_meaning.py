@@ -145,3 +145,9 @@ def test_a_test_file_is_read_as_its_training_file_is(saved):
     test = saved("".join(f"210,{n}.0,5\n" for n in range(30)), "test")
     ratings = recbench.load(train, test=test, columns="user=2,item=1")
     assert (ratings.n_users, ratings.n_items, ratings.implicit) == (30, 8, False)
+
+
+def test_a_kind_that_is_a_dislike_is_no_like(read):
+    test = {"user": ["b"], "item": ["x"], "event": ["view"]}
+    ratings = read("user,item,event\na,x,like\na,y,dislike\na,z,view\n", test=test)
+    assert ratings.liked.tolist() == [True, False, True, True]

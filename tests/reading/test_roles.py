@@ -103,6 +103,7 @@ def test_usual_columns_need_no_flag_and_the_summary_can_be_pasted_back(read, let
     ("letters", "cause"),
     [
         ("udi", "holds dates"),
+        ("uti", "like times"),
         ("uri", "like stars"),
         ("Nuir", "numbers the rows"),
         ("uKir", "constant"),

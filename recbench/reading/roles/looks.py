@@ -18,6 +18,10 @@ _DATE = re.compile(
     rf"(?:[a-z]+,? )?(?:\d\d?[- ]{_MONTH}[-,. ]+|{_MONTH}\.? \d\d?,? (?:[\d:+ ]+ )?)\d\d(?:\d\d)?)"
     r"(?:$|[t ,]+\d\d?:)"
 )
+_STAMP = re.compile(
+    r"(?:(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?|(?:[1-9]|1\d|2[01])\d{8}(?:\d{3}){0,3})"
+    r"(?:\.\d+)?|\d(?:\.\d+)?e\+?(?:0?9|1\d)"
+)
 _KIND = re.compile(
     r"(?:page|product|item|detail)? ?view|pv|click|impression|cart|add ?to ?\w+|wishlist|fav\w*|"
     r"buy|purchase|order|transaction|checkout|play|skip|share|bookmark|download"
@@ -38,9 +42,16 @@ def like_dates(sample: Sample) -> bool:
 
 
 def like_times(sample: Sample) -> bool:
-    """Dates, numbers such as 20200913, or seconds or finer from 1973 on."""
-    stamp = re.compile(r"((19|20)\d\d[01]\d[0-3]\d|[1-9]\d{8,18})(\.\d+)?|\d(\.\d+)?e\+?(0?9|1\d)")
-    return like_dates(sample) or _mostly(sample, stamp.fullmatch)
+    """Dates, numbers such as 20200913, or seconds or finer from 1973 to 2039."""
+    return like_dates(sample) or _mostly(sample, _STAMP.fullmatch)
+
+
+def like_recent_stamps(sample: Sample) -> bool:
+    """Seconds or milliseconds that all lie between 1995 and 2039, as ids seldom do."""
+    numbers = numbers_among(sample)
+    return numbers is not None and any(
+        8e8 * unit < numbers.min() < numbers.max() < 2.2e9 * unit for unit in (1, 1000)
+    )
 
 
 def like_clock(sample: Sample) -> bool:
@@ -86,4 +97,6 @@ def size_of_numbers(sample: Sample) -> str | None:
     top, middle = numbers.max(), max(np.median(numbers), 1)
     if top > 10 * middle and len(np.unique(numbers[numbers > 10])) >= 3:
         return "count" if top >= 1000 else None
-    return "rating" if top <= 100 else None
+    # Ids and positions spread evenly or thin out, where marks out of 20 or 100 crowd at the top.
+    marks = top <= 10 or len(np.unique(numbers)) <= 11 or middle >= 0.6 * top
+    return "rating" if top <= 100 and marks else None

@@ -65,12 +65,18 @@ _PATTERNS = {
         f"date|{_HAPPENING}(?:date|time|timestamp|datetime|ts|at|on)|date{_HAPPENING}",
         "updatedat",
     ],
-    "title": [f"{_ANY_ITEM}(?:title|name)", "title", "name", f"{_ANY_ITEM}?desc(?:ription)?"],
+    "title": [
+        *(f"(?:{nouns})(?:title|name)" for nouns in _ITEMS),
+        "title",
+        "name",
+        f"{_ANY_ITEM}?desc(?:ription)?",
+    ],
     "group": [f"(?:group|household|team|family)(?:{_KEY}|name)?"],
 }
 _INCIDENTAL = re.compile(
     r"(?:ids?|no|nr|code|key|idx|index)$|^(?:age|lat|lon|lng|row)$|unnamed|price|cost|amount|"
-    r"revenue|discount|year|month|week|day|hour|zip|latitude|longitude|position|rank|categor"
+    r"revenue|discount|year|month|week|day|hour|zip|latitude|longitude|position|rank|categor|"
+    r"^(?:invoice|order|transaction|session|page)$"
 )
 _OTHER_DATE = re.compile("birth|dob|release|publi|regist|signup|join|ship|deliver|expir|since")
 _SIDE_COLUMN = re.compile(

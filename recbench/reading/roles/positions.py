@@ -26,7 +26,10 @@ def by_position(table: Table, chosen: Choices) -> str | None:
         if guess and guess not in chosen and (guess == "time" or index == left[0]):
             chosen[guess] = index
         elif not doubt:
-            doubt = f"column {index + 1} is ambiguous, being no plausible rating, count or time"
+            doubt = (
+                f"column {index + 1} is ambiguous: there, it is no plausible rating, count or time "
+                f"(if it is one, say so, as with rating={index + 1})"
+            )
     return None if named else doubt
 
 
@@ -63,6 +66,8 @@ def _doubt_of_ids(table: Table, chosen: Choices, left: list[int]) -> str | None:
         return None
     if _counts_rows(table.columns[user]):
         return f"column {user + 1} numbers the rows, which makes it no user"
+    if looks.like_recent_stamps(table.sample(item)):
+        return f"column {item + 1} looks like times, which are no items"
     if len(set(table.sample(item))) == 1:
         return f"column {item + 1} is constant, which makes it no item"
     rated = left and looks.like_stars(table.sample(left[0]))
@@ -83,7 +88,8 @@ def likelier(table: Table) -> Choices:
         sample = table.sample(index)
         if len(set(sample)) < 2 or _counts_rows(table.columns[index]):
             continue
-        if looks.like_times(sample) and (looks.like_dates(sample) or "item" in offer):
+        sure = looks.like_dates(sample) or ("user" in offer and looks.like_recent_stamps(sample))
+        if sure or ("item" in offer and looks.like_times(sample)):
             offer.setdefault("time", index)
         elif "user" in offer and looks.like_stars(sample):
             offer.setdefault("rating", index)
