@@ -8,10 +8,13 @@ from recbench.reading.roles import looks
 from recbench.reading.roles.asking import Choices, unclaimed
 from recbench.reading.table import HEAD_ROWS, Table
 
+_WIDEST = 50
+"""More columns than this are refused whatever they hold."""
+
 
 def by_position(table: Table, chosen: Choices) -> str | None:
     """User, item, rating, time, as far as the values bear that out. Returns any doubt."""
-    left = [index for index in unclaimed(table, chosen) if table.sample(index)]
+    left = [index for index in unclaimed(table, chosen)[:_WIDEST] if table.sample(index)]
     named = {"user", "item"} <= chosen.keys()
     for role in ("user", "item"):
         if role not in chosen and left:
