@@ -1,0 +1,1 @@
+"""Trees that re-rank the candidates of list models."""

@@ -1,0 +1,116 @@
+"""What the features are made from: the kind of question, and a batch with its candidates."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+import recbench
+from recbench import Array, Histories
+
+Features: TypeAlias = dict[str, Array]
+"""Named columns, each questions × candidates or questions × 1."""
+
+MAX_KINDS = 5
+LATEST = 200
+"""The events of a history that are compared with the candidates."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is fixed before any rehearsal, so that a feature means the same in all of them."""
+
+    sequential: bool
+    allows_seen: bool
+    respects_time: bool
+    per_user: bool
+    rated: bool
+    span: float
+    """Seconds in which most events lie, or 0 without times. Scales of time are shares of it."""
+    kinds: tuple[str, ...]
+    """The commonest kinds of event, by name, since a rehearsal has codes of its own."""
+    item_attributes: bool = False
+    user_attributes: bool = False
+
+    @classmethod
+    def of(cls, train: recbench.Ratings, items: bool = False, users: bool = False) -> Terms:
+        asked, events = recbench.question(), train.events
+        span = 0.0
+        if events.times is not None and events.timed and len(events):
+            span = float(np.ptp(np.quantile(events.times, [0.05, 0.95])) or np.ptp(events.times))
+        usage = np.bincount(events.kinds) if events.kinds is not None else np.zeros(0)
+        kinds = tuple(events.kind_names[k] for k in np.argsort(-usage, stable=True)[:MAX_KINDS])
+        flags = asked.sequential, asked.allows_seen, asked.respects_time, asked.per_user
+        return cls(*flags, not train.implicit, span, kinds, items, users)
+
+    def kinds_of(self, events: recbench.Events) -> Array:
+        """Each event's place in `kinds`, or -1."""
+        if events.kinds is None:
+            return np.full(len(events), -1)
+        places = [self.kinds.index(k) if k in self.kinds else -1 for k in events.kind_names]
+        return np.asarray(np.array(places, int)[events.kinds])
+
+    @property
+    def ordered(self) -> bool:
+        """Without times, rows are often sorted by id. Order then counts if the split says so."""
+        return bool(self.span) or self.respects_time
+
+    @property
+    def recent(self) -> bool:
+        """Whether what is asked for comes just after a history's last event."""
+        return self.sequential or self.per_user
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    histories: Histories
+    candidates: Array
+    """Questions × places of item codes; -1 is an empty place."""
+    terms: Terms
+
+    @cached_property
+    def back(self) -> Array:
+        """For each event, how many follow it in its history."""
+        owners = self.histories.events.users
+        return np.asarray(self.histories.starts[1:][owners] - 1 - np.arange(len(owners)))
+
+    @cached_property
+    def ages(self) -> Array:
+        """For each event, the share of the span from it to the time of asking; or 0."""
+        events = self.histories.events
+        if not self.terms.span or events.times is None:
+            return np.zeros(len(events))
+        return np.nan_to_num(self.histories.now[events.users] - events.times) / self.terms.span
+
+    @cached_property
+    def weights(self) -> Features:
+        """Ways to weigh the events. Each sums to 1 over a history's latest, or else to 0."""
+        events, back = self.histories.events, self.back
+        ways = {"all": np.ones(len(back))}
+        if self.terms.recent:
+            ways |= {"last": back == 0, "second": back == 1}
+            ways |= {"near": np.exp(-back / 3), "far": np.exp(-back / 15)}
+        elif self.terms.span and self.terms.respects_time:
+            ways["lately"] = 1 / (self.ages + 0.01) ** 2
+        if self.terms.rated and not self.terms.recent:
+            ways["liked"] = np.maximum(events.values - events.bar, 0) + 1e-3 * events.liked
+        ways = {name: way * (back < LATEST) for name, way in ways.items()}
+        return {
+            name: (way / np.maximum(self.total(way), 1e-30)[events.users, 0]).astype(np.float32)
+            for name, way in ways.items()
+        }
+
+    def total(self, values: Array) -> Array:
+        """Questions × 1: the sum of some value of each event."""
+        return np.bincount(self.histories.events.users, values, len(self.histories))[:, None]
+
+    def last(self, values: Array, back: int = 0) -> Array:
+        """Questions × 1: some value of the event that is `back` from the end, or 0."""
+        return self.total(np.where(self.back == back, values, 0))
+
+
+class Witness(Protocol):
+    def features(self, batch: Batch) -> Features: ...

@@ -1,0 +1,117 @@
+"""What people like this user go for, judged without the user's own events."""
+
+import numpy as np
+
+import recbench
+from recbench import Array, Histories, Sparse
+from recbench_plugins.ensembles.ranker.asking import Batch, Features, Terms
+
+HEAD = 2000
+"""The items whose popularity is told apart by users' attributes."""
+ATTRIBUTES = 400
+SAMPLE = 5000
+
+
+class Audience:
+    """An item's share of what is trending, times its lift for the user's attributes, plus its share
+    among those whom the user links to. With neither, this is the core's fallback.
+    """
+
+    def __init__(self, train: recbench.Ratings, terms: Terms) -> None:
+        likes = train.as_interactions()
+        # Where each user is asked at a time of their own, the latest trend may lie after it.
+        trend = likes.item_counts if terms.per_user else recbench.trending(train)
+        self.shares = (trend / max(trend.sum(), 1e-30)).astype(np.float32)
+        self.lifts = _Lifts(likes, self.shares) if terms.user_attributes else None
+        self.friends = _Friends(likes, self.shares) if train.links else None
+
+    def covers(self, users: Array) -> Array:
+        covered = np.zeros(len(users), bool)
+        if self.lifts:
+            covered |= self.lifts.described[users]
+        if self.friends and self.friends.weight:
+            covered |= np.diff(self.friends.links[users].indptr) > 0
+        return covered
+
+    def answer(self, histories: Histories) -> Array:
+        scores = np.tile(self.shares, (len(histories), 1))
+        if self.lifts:
+            scores[:, self.lifts.items] *= self.lifts.of(histories.users)
+        if self.friends:
+            votes = self.friends.of(histories.users).tocoo()
+            scores[votes.row, votes.col] += self.friends.weight * votes.data
+        return scores
+
+    def features(self, batch: Batch) -> Features:
+        users, items, found = batch.histories.users, batch.candidates.clip(0), {}
+        if self.lifts:
+            lifts = np.pad(self.lifts.of(users), ((0, 0), (0, 1)), constant_values=1)
+            found["lift"] = np.take_along_axis(lifts, self.lifts.places[items], axis=1)
+        if self.friends:
+            votes = self.friends.of(users)
+            found["friends"] = votes[np.arange(len(users))[:, None], items].toarray()
+        return found
+
+
+class _Lifts:
+    """Users' rows regressed on their attributes, along the attributes' principal axes.
+
+    An axis is shrunk by how little more it explains than one of noise would (James and Stein 1961).
+    """
+
+    def __init__(self, likes: recbench.Ratings, shares: Array) -> None:
+        self.items = np.argsort(-shares, kind="stable")[: min(HEAD, np.count_nonzero(shares))]
+        self.places = np.full(likes.n_items, -1, np.int32)
+        self.places[self.items] = np.arange(len(self.items))
+        table, warm = likes.user_side.features, np.flatnonzero(likes.user_counts)
+        usage = np.bincount(table[warm].indices, minlength=table.shape[1])
+        self.table = table[:, np.argsort(-usage, kind="stable")[:ATTRIBUTES]]
+        self.described = np.diff(self.table.indptr) > 0
+
+        # A user weighs 1, however many items they have; this is their share of each.
+        rows = likes.matrix(1 / (likes.user_counts[likes.users] + 10))[warm][:, self.items]
+        inputs, usual = self.table[warm].astype(np.float64), rows.mean(axis=0)
+        self.centre = inputs.mean(axis=0)
+        gram = (inputs.T @ inputs).toarray() - len(warm) * np.outer(self.centre, self.centre)
+        sizes, axes = np.linalg.eigh(gram)
+        sizes, axes = sizes[sizes > 1e-3], axes[:, sizes > 1e-3]
+        sums = axes.T @ ((inputs.T @ rows).toarray() - len(warm) * np.outer(self.centre, usual))
+        noise = (rows * rows).mean(axis=0) - usual**2
+        explained = (sums**2).sum(axis=1) / sizes
+        trust = np.maximum(1 - 1.1 * noise.sum() / np.maximum(explained, 1e-30), 0)
+        # An item of few users has a noisy lift.
+        damped = usual + 5 * rows.data.mean() / len(warm)
+        self.slopes = (axes @ (sums * (trust / sizes)[:, None]) / damped).astype(np.float32)
+        self.offsets = (1 - self.centre @ self.slopes).astype(np.float32)
+
+    def of(self, users: Array) -> Array:
+        lifts = np.maximum(self.table[users] @ self.slopes + self.offsets, 0.05)
+        return np.where(self.described[users, None], lifts, 1)
+
+
+class _Friends:
+    def __init__(self, likes: recbench.Ratings, shares: Array) -> None:
+        links = likes.link_matrix().tocoo()
+        kept = (links.row != links.col) & (links.data > 0) & (likes.user_counts[links.col] > 0)
+        sources, targets, weights = links.row[kept], links.col[kept], links.data[kept]
+        # As if each had two more links of their usual weight, to nobody.
+        totals, counts = np.bincount(sources, weights), np.bincount(sources)
+        weights = weights / totals[sources] * counts[sources] / (counts[sources] + 2)
+        self.links = type(links)((weights, (sources, targets)), links.shape, np.float32).tocsr()
+        self.rows = likes.matrix(1 / (likes.user_counts[likes.users] + 10))
+
+        # By least squares: how much of a user's row, beyond what all have, their friends foretell.
+        users = np.flatnonzero((np.diff(self.links.indptr) > 0) & (likes.user_counts > 0))
+        users = users[:: 1 + len(users) // SAMPLE]
+        own, votes = self.rows[users], self.of(users)
+        usual = likes.item_counts / max(len(likes), 1)
+        own_mass, mass = own.sum(axis=1), votes.sum(axis=1)
+        length = usual @ usual
+        gains = (own * votes).sum(axis=1) - own_mass * (votes @ usual)
+        gains += mass * (own_mass * length - own @ usual)
+        sizes = (votes * votes).sum(axis=1) - 2 * mass * (votes @ usual) + mass**2 * length
+        confirmed = gains.sum() > 2 * np.sqrt(gains @ gains)
+        self.weight = float(gains.sum() / sizes.sum()) if confirmed else 0.0
+
+    def of(self, users: Array) -> Sparse:
+        return self.links[users] @ self.rows

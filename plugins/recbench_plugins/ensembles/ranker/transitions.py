@@ -1,0 +1,124 @@
+"""How often each candidate comes with a history's items: just after, just before, or anywhere."""
+
+import numpy as np
+
+import recbench
+from recbench import Array, kernel
+from recbench_plugins.ensembles.ranker.asking import LATEST, Batch, Features, Terms
+from recbench_plugins.ensembles.ranker.paths import Paths, largest, mark
+
+ENTRIES = 3_000_000
+"""About the most pairs of items that are kept."""
+VISITS = 3000
+"""An item is described by about this many of its events at most."""
+REACH = 100
+CHANNELS = 8
+
+Table = tuple[Array, Array, Array]
+
+
+class Transitions:
+    """A sparse table of items × items. A cell is a count at each reach, over √(nᵢnⱼ)."""
+
+    def __init__(self, paths: Paths, terms: Terms) -> None:
+        offsets = np.arange(-REACH, REACH + 1)
+        # The second is divided by the root of the path's length, since a long one says less.
+        ways = {"with": offsets != 0, "keenly with": offsets != 0}
+        for name, steps in (("after", offsets), ("before", -offsets)) if terms.ordered else ():
+            ways |= {
+                f"{name} {n}": (steps > 0) * np.exp(-np.abs(steps - 1) / n) for n in (0.5, 3, 12)
+            }
+        self.names = list(ways)
+        weights = np.zeros((len(offsets), CHANNELS), np.float32)
+        weights[:, : len(ways)] = np.column_stack(list(ways.values()))
+        weights[weights < 1e-4] = 0
+
+        lengths = np.minimum(np.diff(paths.starts) - 1, 2 * REACH)
+        reach = np.bincount(paths.items, lengths[paths.users], len(paths.item_starts) - 1)
+        reach = reach.clip(max=np.count_nonzero(reach))
+        most = next(n for n in 2048 >> np.arange(8) if n == 16 or reach.clip(max=n).sum() < ENTRIES)
+        starts = np.append(0, reach.clip(max=most).cumsum()).astype(np.int64)
+        table = (
+            starts,
+            np.zeros(starts[-1], np.uint32),
+            np.zeros((starts[-1], CHANNELS), np.float32),
+        )
+        recbench.in_parallel(_count, paths, weights, table)
+        self.table = table
+
+    def features(self, batch: Batch) -> Features:
+        weights = np.column_stack(list(batch.weights.values()))
+        found = np.zeros((*batch.candidates.shape, weights.shape[1] + 2, CHANNELS), np.float32)
+        history = batch.histories.starts, batch.histories.events.items, weights
+        recbench.in_parallel(_gather, self.table, history, batch.candidates, found)
+        return {
+            f"{way} {name}": found[:, :, row, column]
+            for row, way in enumerate([*batch.weights, "best", "peak"])
+            for column, name in enumerate(self.names)
+        }
+
+
+@kernel
+def _count(first: int, step: int, paths: Paths, weights: Array, table: Table) -> None:
+    starts, columns, values = table
+    size = len(starts) - 1
+    scales = ((paths.item_starts[1:] - paths.item_starts[:-1] + 2) ** -0.5).astype(np.float32)
+    sums, reached = np.zeros((size, CHANNELS), np.float32), np.empty(size + 1, np.uint32)
+    for item in range(first, size, step):
+        places, count = paths.places[paths.item_starts[item] : paths.item_starts[item + 1]], 0
+        stride = 1 + len(places) // VISITS
+        for place in places[::stride]:
+            start, end = paths.starts[paths.users[place]], paths.starts[paths.users[place] + 1]
+            keenness = np.float32((end - start) ** -0.5 - 1)
+            for other_place in range(max(start, place - REACH), min(end, place + REACH + 1)):
+                other, offset = paths.items[other_place], np.uint64(other_place - place + REACH)
+                if other_place != place:
+                    reached[count] = other
+                    count += sums[other, 0] == 0
+                    for channel in range(CHANNELS):
+                        sums[other, channel] += weights[offset, channel]
+                    sums[other, 1] += keenness
+        strengths = np.empty(count, np.float32)
+        for n, other in enumerate(reached[:count]):
+            strengths[n] = (sums[other, 1] + sums[other, 3] + sums[other, 6]) * scales[other] ** 0.5
+        for n, chosen in enumerate(largest(strengths, starts[item + 1] - starts[item])):
+            columns[starts[item] + n] = other = reached[chosen]
+            for channel in range(CHANNELS):
+                scale = stride * scales[item] * scales[other]
+                values[starts[item] + n, channel] = sums[other, channel] * scale
+        for other in reached[:count]:
+            sums[other] = 0
+
+
+@kernel
+def _gather(
+    first: int, step: int, table: Table, history: Table, candidates: Array, found: Array
+) -> None:
+    """Each weighted sum over the history; the largest term; and the peak of a fading sum."""
+    (starts, columns, values), (history_starts, items, weights) = table, history
+    places, ways = np.full(len(starts) - 1, -1, np.int16), weights.shape[1]
+    fading = (0.8 ** np.arange(LATEST + 1)).astype(np.float32)
+    hits = np.empty(2049, np.uint64)
+    for row in range(first, len(candidates), step):
+        mark(places, candidates[row], True)
+        end, sums = history_starts[row + 1], found[row]
+        start = max(history_starts[row], end - LATEST)
+        running, moments = np.zeros((len(sums), CHANNELS), np.float32), np.full(len(sums), start)
+        for event in range(start, end):
+            count = 0
+            for n in range(np.uint64(starts[items[event]]), np.uint64(starts[items[event] + 1])):
+                hits[count] = n
+                count += places[columns[n]] >= 0
+            for n in hits[:count]:
+                place = np.uint64(places[columns[n]])
+                for way in range(ways):
+                    weight = weights[event, way]
+                    for channel in range(CHANNELS if weight > 1e-4 else 0):
+                        sums[place, way, channel] += weight * values[n, channel]
+                fade, moments[place] = fading[event - moments[place]], event
+                for channel in range(CHANNELS):
+                    value = values[n, channel]
+                    running[place, channel] = total = running[place, channel] * fade + value
+                    sums[place, ways, channel] = max(sums[place, ways, channel], value)
+                    sums[place, ways + 1, channel] = max(sums[place, ways + 1, channel], total)
+        mark(places, candidates[row], False)

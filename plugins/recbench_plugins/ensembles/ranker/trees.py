@@ -1,0 +1,111 @@
+"""From lessons to a scorer: a blend of the sources, and trees on top of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xgboost
+
+import recbench
+from recbench import Array, kernel
+from recbench_plugins.ensembles.ranker.lessons import Lessons
+
+BINS = 64
+PATIENCE = 20
+BLEND_ROWS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    blend: Array
+    """A weight for each of the first features."""
+    booster: xgboost.Booster | None = None
+
+    def scores(self, features: Array) -> Array:
+        scores = (features[:, : len(self.blend)] * self.blend).sum(axis=1)
+        if self.booster is not None and len(features):
+            self.booster.set_param("nthread", recbench.threads())
+            scores += self.booster.inplace_predict(features, predict_type="margin")
+        return np.asarray(scores)
+
+
+def blended(lessons: Lessons, width: int) -> Scorer:
+    """The weights, none below 0, of the first `width` features that minimise the loss."""
+    from scipy.optimize import minimize
+
+    lessons = lessons.take(
+        np.arange(len(lessons.lengths)) % (1 + len(lessons.labels) // BLEND_ROWS) == 0
+    )
+    inputs, loss = lessons.features[:, :width].astype(np.float64), _Loss(lessons)
+
+    def objective(weights: Array) -> tuple[float, Array]:
+        value, slopes, _ = loss.at((inputs @ weights).astype(np.float32))
+        return value + 5 * weights @ weights, slopes @ inputs + 10 * weights
+
+    bounds, options = [(0, None)] * width, {"maxiter": 40, "ftol": 1e-6}
+    found = minimize(objective, np.full(width, 0.1), jac=True, bounds=bounds, options=options)
+    return Scorer(found.x.astype(np.float32))
+
+
+def boosted(
+    start: Scorer, lessons: Lessons, held: Lessons | None, rounds: int, options: dict[str, Any]
+) -> Scorer:
+    """`start` with up to `rounds` trees: as many as leave the least loss on the `held` lessons."""
+    options = options | {"base_score": 0, "max_bin": BINS, "nthread": recbench.threads()}
+    # On one thread, and from a sample, since the bins' edges depend on how the rows are shared out.
+    sample = lessons.features[:: 1 + len(lessons.labels) // 100_000]
+    edges = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=1)
+    parts = [lessons] if held is None else [lessons, held]
+    tables = [xgboost.QuantileDMatrix(p.features, max_bin=BINS, ref=edges) for p in parts]
+    margins, losses = [start.scores(p.features) for p in parts], [_Loss(p) for p in parts]
+    booster = xgboost.Booster(options, tables)
+
+    def loss(part: int, trees: int) -> tuple[float, Array, Array]:
+        grown = booster.predict(tables[part], output_margin=True) if trees else np.float32(0)
+        return losses[part].at(margins[part] + grown)
+
+    best, least = 0, loss(1, 0)[0] if held else 0
+    for trees in range(rounds):
+        _, slopes, curvatures = loss(0, trees)
+        booster.boost(tables[0], trees, grad=slopes, hess=curvatures)
+        if held is None or (value := loss(1, trees + 1)[0]) < least:
+            best, least = trees + 1, value if held else 0
+        elif trees >= best + PATIENCE:
+            break
+    return replace(start, booster=booster[:best]) if best else start
+
+
+class _Loss:
+    """The cross-entropy of a softmax over each question's candidates."""
+
+    def __init__(self, lessons: Lessons) -> None:
+        self.starts, self.labels, self.offsets = lessons.starts, lessons.labels, lessons.offsets
+        self.weights = lessons.weights / lessons.weights.mean()
+
+    def at(self, scores: Array) -> tuple[float, Array, Array]:
+        """The loss, and its first and second derivatives by each score."""
+        return _softmax(scores + self.offsets, self.starts, self.labels, self.weights)
+
+
+@kernel
+def _softmax(
+    scores: Array, starts: Array, labels: Array, weights: Array
+) -> tuple[float, Array, Array]:
+    loss, slopes, curvatures = 0.0, np.empty_like(scores), np.empty_like(scores)
+    for question, weight in enumerate(weights):
+        rows = range(starts[question], starts[question + 1])
+        top, total, right = scores[starts[question]], 0.0, 0
+        for row in rows:
+            top = max(top, scores[row])
+        for row in rows:
+            slopes[row] = np.exp(scores[row] - top)
+            total, right = total + slopes[row], right + labels[row]
+            loss -= weight * labels[row] * (scores[row] - top)
+        loss += weight * right * np.log(total)
+        for row in rows:
+            chance = slopes[row] / total
+            slopes[row] = weight * (right * chance - labels[row])
+            curvatures[row] = weight * right * chance * (1 - chance)
+    return loss, slopes, curvatures

@@ -1,0 +1,1 @@
+"""List models that are linear in a history, and have a closed form."""

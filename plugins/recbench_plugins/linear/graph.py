@@ -1,0 +1,112 @@
+"""Products with a sparse matrix R, and its leading singular vectors."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+import recbench
+from recbench import Array, Sparse, kernel, lanes
+from recbench.lanes import WIDTH
+
+Rows: TypeAlias = tuple[Array, Array, Array]
+"""Where each row starts, its columns, and its values."""
+
+ROUNDS = 3
+DEGREE = 5
+
+
+def rows_of(matrix: Sparse) -> Rows:
+    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data
+
+
+def leading_vectors(by_row: Rows, by_column: Rows, rank: int, rng: np.random.Generator) -> Array:
+    """Columns × rank: right singular vectors of a matrix whose largest singular value is 1.
+
+    Subspace iteration with a Chebyshev filter (Zhou and Saad 2007). A graph's spectrum is so flat
+    that plain powers would need several times the products.
+    """
+    size = len(by_column[0]) - 1
+    if not rank or not size:
+        return np.zeros((size, 0), np.float32)
+
+    def gram_times(block: Array) -> Array:
+        return _times(by_column, _times(by_row, block))
+
+    width = min(-(-(rank + rank // 8 + 8) // WIDTH) * WIDTH, size)
+    basis = rng.standard_normal((size, width), np.float32)
+    values, basis = _ritz_pairs(basis := gram_times(gram_times(basis)), gram_times(basis))
+    for _ in range(ROUNDS):
+        # It damps all below the block's least value. The degree keeps the gain within float32.
+        edge = np.float32(values[-1].clip(0.005, 0.9))
+        degree = int(np.clip(6.5 / np.arccosh(2 / edge - 1), 1, DEGREE))
+        previous, basis = basis, gram_times(basis) * (2 / edge) - basis
+        for _ in range(degree - 1):
+            following = gram_times(basis)
+            following *= 2 / edge
+            following -= basis
+            following *= 2
+            following -= previous
+            previous, basis = basis, following
+        values, basis = _ritz_pairs(basis, gram_times(basis))
+    return np.ascontiguousarray(basis[:, :rank][:, values[:rank] > 1e-5])
+
+
+def _ritz_pairs(basis: Array, image: Array) -> tuple[Array, Array]:
+    """The best eigenvalues, largest first, and eigenvectors within the span of `basis`."""
+    overlap = (basis.T @ basis).astype(np.float64)
+    scales = np.maximum(overlap.diagonal(), 1e-30) ** -0.5
+    lengths, axes = np.linalg.eigh(overlap * scales * scales[:, None])
+    kept = lengths > 1e-6 * lengths[-1]
+    whitening = scales[:, None] * axes[:, kept] / np.sqrt(lengths[kept])
+    values, rotation = np.linalg.eigh(whitening.T @ (basis.T @ image) @ whitening)
+    return values[::-1], basis @ (whitening @ rotation[:, ::-1]).astype(np.float32)
+
+
+def _times(rows: Rows, block: Array) -> Array:
+    product = np.zeros((len(rows[0]) - 1, block.shape[1]), np.float32)
+    recbench.in_parallel(_add_product, rows, block, product)
+    return product
+
+
+@kernel
+def _add_product(first: int, step: int, rows: Rows, block: Array, output: Array) -> None:
+    starts, columns, values = rows
+    for row in range(first, len(output), step):
+        sums = output[row]
+        for n in range(starts[row], starts[row + 1]):
+            other, value = block[columns[n]], values[n]
+            for column in range(len(sums)):
+                sums[column] += value * other[column]
+
+
+@kernel
+def add_two_steps(
+    first: int, step: int, signals: Rows, by_column: Rows, by_row: Rows, output: Array
+) -> None:
+    """`output` += signals × RᵀR, sixteen signals at a time, through the rows that they reach."""
+    middle = np.zeros((len(by_row[0]) - 1, WIDTH), np.float32)
+    reached = np.zeros(len(middle), np.bool_)
+    ends = np.zeros((output.shape[1], WIDTH), np.float32)
+    for start in range(first * WIDTH, len(output), step * WIDTH):
+        count = min(WIDTH, len(output) - start)
+        for lane in range(count):
+            for n in range(signals[0][start + lane], signals[0][start + lane + 1]):
+                column, value = signals[1][n], signals[2][n]
+                for m in range(by_column[0][column], by_column[0][column + 1]):
+                    middle[by_column[1][m], lane] += value * by_column[2][m]
+                    reached[by_column[1][m]] = True
+        for row in range(len(middle)):
+            if reached[row]:
+                weights = lanes.load(middle, row, 0)
+                for m in range(by_row[0][row], by_row[0][row + 1]):
+                    column, part = by_row[1][m], weights * lanes.full(by_row[2][m])
+                    lanes.store(ends, column, 0, lanes.load(ends, column, 0) + part)
+                lanes.store(middle, row, 0, lanes.full(0))
+                reached[row] = False
+        for tile in range(0, len(ends), 256):
+            part_of_ends = ends[tile : tile + 256]
+            for lane in range(count):
+                sums = output[start + lane, tile : tile + 256]
+                for column in range(len(sums)):
+                    sums[column] += part_of_ends[column, lane]
+            part_of_ends[:] = 0

@@ -1,0 +1,93 @@
+"""Ridge regression from the items before an event to its item."""
+
+from typing import Self
+
+import numpy as np
+
+import recbench
+from recbench import Array, param
+from recbench_plugins.linear.catalogue import WarmItems
+from recbench_plugins.linear.rehearsing import Trial, climb
+
+DENSE_ITEMS = 5000
+SOURCES = 100
+DECAY, DECAYS = 3.0, (0.75, 1.5, 3.0, 8.0, 24.0)
+REHEARSED_EVENTS = 500_000
+
+
+class NextRidge(recbench.Model):
+    """Scores are sB, where B = (SᵀS + λI)⁻¹SᵀT.
+
+    After SLIST (Choi et al. 2021) and TALE (Park et al. 2025). S and T have a row for each event.
+    T marks its item, and S weighs the item k events earlier by max(e^((1 − k)/decay), floor); s is
+    such a row for the end of a history. Beyond 5,000 items B is sparse: each item is regressed on
+    its strongest sources alone, with no weight below 0. A cold user or item scores 0.
+    """
+
+    output = "score"
+
+    window: int = param(30, ge=1, le=1000, search=(5, 60), help="Earlier events that count.")
+    decay: float | None = param(
+        None, gt=0, search=(0.5, 20), help="Events over which a weight falls by e; or rehearsed."
+    )
+    floor: float = param(0.1, ge=0, le=1, search=(0, 0.5), help="Least weight of an event.")
+    regularization: float | None = param(
+        None, gt=0, search=(3, 1000), help="The penalty λ; by default 40 times the decay."
+    )
+    sources: int | None = param(
+        None, ge=1, le=2000, help="Sources for each item; by default all, or 100 past 5,000 items."
+    )
+
+    def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
+        from recbench_plugins.linear.sequences import Sequences
+
+        self.decay_ = self.decay or self._rehearsed_decay(train, rng)
+        self.fading_ = np.maximum(np.exp(-np.arange(self.window) / self.decay_), self.floor)
+        penalty = self.regularization or 40 * self.decay_
+        # The most popular first, which keeps the rows of a triangle of SᵀS short.
+        counts, events = train.events.item_counts, train.events
+        self.warm_ = WarmItems(np.argsort(-counts, stable=True)[: np.count_nonzero(counts)], train)
+        sequences = Sequences(events.users, self.warm_.places[events.items], self.fading_)
+        if self.sources is None and len(self.warm_) <= DENSE_ITEMS:
+            self.weights_ = sequences.dense_weights(penalty)
+        else:
+            self.weights_ = sequences.sparse_weights(penalty, self.sources or SOURCES)
+
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        from scipy.sparse import csr_array
+
+        owners, places = histories.events.users, self.warm_.places[histories.events.items]
+        back = histories.starts[1:][owners] - 1 - np.arange(len(owners))
+        kept = (back < self.window) & (places >= 0)
+        cells, shape = (owners[kept], places[kept]), (len(histories), len(self.warm_))
+        product = csr_array((self.fading_[back[kept]], cells), shape, np.float32) @ self.weights_
+        if isinstance(product, np.ndarray):
+            return self.warm_.spread(product)
+        rows = product.data, self.warm_.items[product.indices], product.indptr
+        return np.asarray(csr_array(rows, (len(histories), len(self.warm_.places))).toarray())
+
+    def settled(self) -> Self:
+        return self.fresh({"decay": self.decay_})
+
+    def cost(self, data: recbench.Ratings) -> float:
+        items = np.count_nonzero(data.item_counts)
+        solve = 3e-11 * float(items) ** 3 * (items <= DENSE_ITEMS)
+        return float(solve + 1.5e-6 * data.n_events * (1 if self.decay else 4))
+
+    def _rehearsed_decay(self, train: recbench.Ratings, rng: np.random.Generator) -> float:
+        if train.n_events > REHEARSED_EVENTS:
+            kept = rng.random(train.n_users) < REHEARSED_EVENTS / train.n_events
+            train = train.take(kept[train.users])
+        if not (trial := Trial.of(train, rng)):
+            return DECAY
+
+        def mark(decay: float) -> Array:
+            quick = self.fresh({"decay": decay, "sources": self.sources or SOURCES // 2})
+            return trial.ndcgs(quick.fitted(trial.train, rng))
+
+        return climb(DECAYS, DECAY, mark(DECAY), mark)[0]
+
+
+@recbench.hookimpl
+def recbench_models() -> list[type[recbench.Model]]:
+    return [NextRidge]

@@ -1,0 +1,152 @@
+"""SᵀS and SᵀT straight from the log, and the regressions on them. S itself is never formed."""
+
+from typing import TypeAlias
+
+import numpy as np
+from scipy import linalg, sparse
+
+import recbench
+from recbench import Array, Sparse, kernel
+
+Log: TypeAlias = tuple[Array, Array, Array, Array, Array]
+"""Each event's item, and its user's events before and after it; each item's start, and events."""
+Rows: TypeAlias = tuple[Array, Array, Array]
+
+GRAM_ENTRIES = 400
+SWEEPS = 30
+
+
+class Sequences:
+    """Users' events in order, over items that are numbered from the most popular."""
+
+    def __init__(self, users: Array, items: Array, fading: Array) -> None:
+        order = np.argsort(users, kind="stable")
+        users, items, lengths = users[order], items[order], np.bincount(users)
+        after = lengths.cumsum()[users] - 1 - np.arange(len(users))
+        window = len(fading)
+        before, after = (np.minimum(n, window) for n in (lengths[users] - 1 - after, after))
+        starts = np.append(0, np.bincount(items).cumsum())
+        events = np.argsort(items, kind="stable")
+        self.log = items.astype(np.uint32), before, after, starts, events
+        self.size = len(starts) - 1
+
+        # What an event adds for the one at each offset, given how many events follow it.
+        def weight(back: Array) -> Array:
+            return np.asarray(np.pad(fading, 1)[back.clip(0, window + 1)], np.float32)
+
+        ahead, offsets = np.arange(window + 1)[:, None], np.arange(-window, window + 1)
+        self.gram = (weight(ahead) * weight(ahead - offsets)).cumsum(axis=0)
+        self.targets = np.tile(weight(-offsets), (window + 1, 1))
+
+    def dense_weights(self, penalty: float) -> Array:
+        gram, targets = np.zeros((2, self.size, self.size), np.float32)
+        recbench.in_parallel(_fill, self.log, self.gram, gram)
+        recbench.in_parallel(_fill, self.log, self.targets, targets)
+        gram.flat[:: self.size + 1] += penalty
+        factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        solved = linalg.cho_solve(factor, targets.T, overwrite_b=True, check_finite=False)
+        return np.ascontiguousarray(solved)
+
+    def sparse_weights(self, penalty: float, sources: int) -> Sparse:
+        ones = np.ones(self.size, np.float32)
+        gram = self._strongest(self.gram, ones, max(GRAM_ENTRIES, sources), triangle=True)
+        diagonal = self._matrix(gram).diagonal() + np.float32(penalty)
+        # Alone, a source would cut the squared error by the square of this.
+        weights = self._strongest(self.targets, diagonal**-0.5, sources, triangle=False)
+        recbench.in_parallel(_regress, gram, diagonal, weights)
+        return self._matrix(weights).T.tocsr()
+
+    def _strongest(self, table: Array, scales: Array, most: int, triangle: bool) -> Rows:
+        items, before, after = self.log[:3]
+        room = np.bincount(items, before + triangle * (after + 1)).clip(max=min(most, self.size))
+        starts = np.append(0, room.cumsum()).astype(np.int64)
+        rows = starts, np.zeros(starts[-1], np.uint32), np.zeros(starts[-1], np.float32)
+        recbench.in_parallel(_keep_strongest, self.log, table, scales, triangle, rows)
+        return rows
+
+    def _matrix(self, rows: Rows) -> Sparse:
+        matrix = sparse.csr_array(rows[::-1], (self.size, self.size), copy=True)
+        matrix.eliminate_zeros()
+        return matrix
+
+
+@kernel
+def _add_row(log: Log, item: int, table: Array, sums: Array, reached: Array) -> int:
+    """Add one row of the product to `sums`, and list the columns that were 0."""
+    items, before, after, starts, events = log
+    window, count = len(table) - 1, 0
+    for event in events[starts[item] : starts[item + 1]]:
+        weights = table[after[event]]
+        for offset in range(-before[event], after[event] + 1):
+            other, weight = items[event + offset], weights[window + offset]
+            reached[count] = other
+            count += (sums[other] == 0) & (weight > 0)
+            sums[other] += weight
+    return count
+
+
+@kernel
+def _fill(first: int, step: int, log: Log, table: Array, output: Array) -> None:
+    reached = np.empty(len(output) + 1, np.uint32)
+    for item in range(first, len(output), step):
+        _add_row(log, item, table, output[item], reached)
+
+
+@kernel
+def _keep_strongest(
+    first: int, step: int, log: Log, table: Array, scales: Array, triangle: bool, rows: Rows
+) -> None:
+    """As many of each row's entries as it has room for. Room that is left holds zeros."""
+    starts, columns, values = rows
+    sums, reached = np.zeros(len(scales), np.float32), np.empty(len(scales) + 1, np.uint32)
+    for item in range(first, len(scales), step):
+        found = reached[: _add_row(log, item, table, sums, reached)]
+        costs = np.empty(len(found), np.float32)
+        for n, other in enumerate(found):
+            costs[n] = -sums[other] * scales[other]
+            if triangle and other >= item:
+                costs[n] = -np.inf if other == item else 0
+        place, room = starts[item], starts[item + 1] - starts[item]
+        bar = np.partition(costs, room)[room] if len(found) > room else np.float32(0)
+        for tied in (False, True):
+            for n, other in enumerate(found):
+                if place < starts[item + 1] and (costs[n] == bar < 0 if tied else costs[n] < bar):
+                    columns[place], values[place] = other, sums[other]
+                    place += 1
+        for other in found:
+            sums[other] = 0
+
+
+@kernel
+def _regress(first: int, step: int, gram: Rows, diagonal: Array, weights: Rows) -> None:
+    """Turn each item's entries of SᵀT into its weights, by coordinate descent.
+
+    With no weight below 0 it cannot diverge, though SᵀS lacks its smallest entries.
+    """
+    places = np.full(len(diagonal), -1, np.int32)
+    for item in range(first, len(diagonal), step):
+        start, end = weights[0][item], weights[0][item + 1]
+        while end > start and weights[2][end - 1] == 0:
+            end -= 1
+        sources, solution, size = weights[1][start:end], weights[2][start:end], end - start
+        system, residual = np.zeros((size, size), np.float32), solution.copy()
+        for a in range(size):
+            places[sources[a]], solution[a] = a, 0
+        for a in range(size):
+            for n in range(gram[0][sources[a]], gram[0][sources[a] + 1]):
+                b = places[gram[1][n]]
+                if b >= 0 and gram[2][n] > 0:
+                    system[a, b] = system[b, a] = gram[2][n]
+            system[a, a] = diagonal[sources[a]]
+        for _ in range(SWEEPS):
+            moved = total = np.float32(0)
+            for a in range(size):
+                change = max(residual[a] / system[a, a], -solution[a])
+                solution[a] += change
+                moved, total = moved + abs(change), total + solution[a]
+                for b in range(size if change else 0):
+                    residual[b] -= change * system[a, b]
+            if moved <= 1e-3 * total:
+                break
+        for source in sources:
+            places[source] = -1
