@@ -1,11 +1,12 @@
 """`recbench spark`."""
 
-import json
 from typing import Any
 
 import click
 
 import recbench
+
+FORMATS = ("table", "json", "csv", "latex")
 
 
 @click.command()
@@ -22,16 +23,17 @@ import recbench
 @click.option(
     "--factors", type=click.IntRange(1, 200), default=20, metavar="N", help="Rank of ALS."
 )
-@click.option("--columns", metavar="user,item,rating,time", help="As for compare.")
+@click.option("--columns", metavar="ROLE=NAME,...", help="As for compare.")
 @click.option("--scale", nargs=2, type=float, metavar="LOW HIGH", help="The rating scale.")
 @click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Default: 0."
 )
-@click.option("--format", "format_", type=click.Choice(["table", "json"]), default="table")
+@click.option("--format", "format_", type=click.Choice(FORMATS, False), default="table")
 def spark(source: str, out: str, master: str | None, format_: str, **settings: Any) -> None:
     """Recommend to detected groups, on Spark.
 
     INPUT is a Parquet or CSV file or folder, anywhere that Spark can read, or a dataset's name.
+    Ratings get ALS and XGBoost; a log without ratings gets implicit ALS and a cut in time.
     """
     from recbench_plugins.spark.session import first_cause, session
 
@@ -42,19 +44,10 @@ def spark(source: str, out: str, master: str | None, format_: str, **settings: A
         from recbench_plugins.spark.pipeline import Pipeline
 
         try:
-            metrics = Pipeline(**settings).run(running, source, out)
+            board = Pipeline(**settings).run(running, source, out)
         except (Py4JError, PySparkException) as error:
             raise click.ClickException(f"Spark failed: {first_cause(error)}") from error
-    if format_ == "json":
-        rows = [{"model": model, "metrics": figures} for model, figures in metrics.items()]
-        click.echo(json.dumps({"rows": rows}, indent=1))
-        return
-    click.echo(
-        f"{'model':<12}" + "".join(f"{name:>{max(9, len(name) + 2)}}" for name in metrics["als"])
-    )
-    for model, figures in metrics.items():
-        cells = (f"{value:{max(9, len(name) + 2)}.4f}" for name, value in figures.items())
-        click.echo(f"{model:<12}{''.join(cells)}")
+    click.echo(board.render(format_), nl=False)
 
 
 @recbench.hookimpl

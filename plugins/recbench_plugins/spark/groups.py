@@ -7,21 +7,21 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 import recbench
-from recbench_plugins.spark.predictor import Evidence, dot
+from recbench_plugins.spark.als import Factors, dot
 
 CANDIDATES = 200
 SEEN_SHARE = 0.25
 
 
-def detect(evidence: Evidence, clusters: int, seed: int) -> DataFrame:
+def detect(factors: Factors, clusters: int, seed: int) -> DataFrame:
     """u and its group g, by k-means on the directions of the users' factors."""
-    vectors = evidence.users.select("u", array_to_vector("u_factors").alias("vector"))
+    vectors = factors.users.select("u", array_to_vector("u_factors").alias("vector"))
     points = Normalizer(inputCol="vector", outputCol="features").transform(vectors)
     model = KMeans(k=clusters, seed=seed, predictionCol="g").fit(points)
-    return model.transform(points).select("u", "g").localCheckpoint()
+    return model.transform(points).select("u", F.col("g").cast("long")).localCheckpoint()
 
 
-def candidates(evidence: Evidence, members: DataFrame, train: DataFrame, seed: int) -> DataFrame:
+def candidates(factors: Factors, members: DataFrame, train: DataFrame, seed: int) -> DataFrame:
     """g, u and i: each group's sampled members, with the best items that ALS finds for it."""
     by_group = Window.partitionBy("g")
     place = F.row_number().over(by_group.orderBy(F.xxhash64("u", F.lit(seed))))
@@ -30,8 +30,8 @@ def candidates(evidence: Evidence, members: DataFrame, train: DataFrame, seed: i
         .where(F.col("place") <= recbench.GROUP_SAMPLE)
         .drop("place")
     )
-    centre = F.array(*(F.avg(F.col("u_factors")[f]) for f in range(evidence.factors)))
-    centres = speakers.join(evidence.users, "u").groupBy("g").agg(centre.alias("centre"))
+    centre = F.array(*(F.avg(F.col("u_factors")[f]) for f in range(factors.rank)))
+    centres = speakers.join(factors.users, "u").groupBy("g").agg(centre.alias("centre"))
     share = F.when(F.col("size") > recbench.LARGE_GROUP, SEEN_SHARE).otherwise(0)
     known = (
         train.join(members, "u")
@@ -40,11 +40,15 @@ def candidates(evidence: Evidence, members: DataFrame, train: DataFrame, seed: i
         .join(members.groupBy("g").agg(F.count("*").alias("size")), "g")
         .where(F.col("count") > share * F.col("size"))
     )
+    scored = factors.items.crossJoin(F.broadcast(centres))
+    scored = scored.withColumn("score", dot("centre", "i_factors", factors.rank))
+    # Where `popular` is on the board, its favourites must be among the candidates too.
+    orders = [name for name in ("score", "popular") if name in scored.columns]
+    places = (F.row_number().over(by_group.orderBy(F.desc(order), "i")) for order in orders)
     best = (
-        evidence.items.crossJoin(F.broadcast(centres))
-        .select("g", "i", dot("centre", "i_factors", evidence.factors).alias("score"))
+        scored.select("g", "i", *orders)
         .join(known, ["g", "i"], "left_anti")
-        .withColumn("place", F.row_number().over(by_group.orderBy(F.desc("score"), "i")))
+        .withColumn("place", F.least(*places, F.lit(CANDIDATES + 1)))
         .where(F.col("place") <= CANDIDATES)
     )
     return best.select("g", "i").join(speakers, "g")

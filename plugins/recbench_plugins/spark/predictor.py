@@ -1,17 +1,18 @@
-"""ALS, and XGBoost on top of it. Rows have the codes u and i, and a rating r with deviation 1."""
+"""ALS, and XGBoost on top of it. Rows have the codes u and i, and a rating r."""
 
 import logging
-import operator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 
 from pyspark.ml.feature import VectorAssembler
-from pyspark.ml.recommendation import ALS
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from xgboost.spark import SparkXGBRegressor
+
+from recbench_plugins.spark.als import Factors, dot, factorise
+from recbench_plugins.spark.session import slots
 
 FOLDS = 5
 LEARNER_ROWS = 500_000
@@ -26,33 +27,15 @@ FEATURES = [
 ]
 
 
-def dot(left: str, right: str, length: int) -> Column:
-    """Spelled out term by term, which Spark compiles; a lambda it would interpret."""
-    return reduce(operator.add, (F.col(left)[f] * F.col(right)[f] for f in range(length)))
-
-
 @dataclass
-class Evidence:
-    """A table for each side, with its ALS factors and the statistics of its rows."""
+class Evidence(Factors):
+    """The tables of the factors, with the statistics of each user's and each item's rows."""
 
-    users: DataFrame
-    items: DataFrame
     mean: float
-    factors: int
 
     @classmethod
-    def fit(cls, rows: DataFrame, mean: float, factors: int, seed: int) -> "Evidence":
-        blocks = max(2, rows.sparkSession.sparkContext.defaultParallelism)
-        als = ALS(
-            rank=factors,
-            maxIter=10,
-            regParam=0.1,
-            userCol="u",
-            itemCol="i",
-            ratingCol="r",
-            seed=seed,
-        )
-        model = als.setNumBlocks(blocks).fit(rows)
+    def fit(cls, rows: DataFrame, mean: float, rank: int, seed: int) -> "Evidence":
+        factors = factorise(rows, rank, seed, implicit=False)
         centred = rows.withColumn("r", F.col("r") - mean)
         basics = {
             side: centred.groupBy(side)
@@ -65,7 +48,7 @@ class Evidence:
             for side in "ui"
         }
         tables = []
-        for side, other, vectors in (("u", "i", model.userFactors), ("i", "u", model.itemFactors)):
+        for side, other, vectors in (("u", "i", factors.users), ("i", "u", factors.items)):
             relative = (
                 centred.join(basics[other], other)
                 .groupBy(side)
@@ -75,15 +58,15 @@ class Evidence:
                 )
             )
             name = f"{side}_factors"
-            table = vectors.toDF(side, name).withColumn(f"{side}_length", dot(name, name, factors))
+            table = vectors.withColumn(f"{side}_length", dot(name, name, rank))
             tables.append(table.join(basics[side], side).join(relative, side).localCheckpoint())
-        return cls(tables[0], tables[1], mean, factors)
+        return cls(tables[0], tables[1], rank, mean)
 
     def features(self, pairs: DataFrame) -> DataFrame:
         """The pairs with `FEATURES`, of which `als` is null for a cold pair."""
         joined = pairs.join(self.users, "u", "left").join(self.items, "i", "left")
         baseline = self.mean + F.coalesce("u_bias", F.lit(0)) + F.coalesce("i_mean", F.lit(0))
-        als = dot("u_factors", "i_factors", self.factors).cast("double")
+        als = dot("u_factors", "i_factors", self.rank).cast("double")
         columns = {"als": als, "baseline": baseline, "surplus": als - baseline}
         return joined.withColumns(columns).drop("u_factors", "i_factors")
 
@@ -92,29 +75,51 @@ def _damped(column: Column) -> Column:
     return F.sum(column) / (F.count(column) + DAMPING)
 
 
+@dataclass(frozen=True)
 class Predictor:
-    def __init__(self, train: DataFrame, rows: int, mean: float, factors: int, seed: int) -> None:
-        wanted = min(1, LEARNER_ROWS / rows)
+    """Inside, ratings are in a `unit` that gives them deviation 1, which ALS's penalty suits."""
+
+    models: ClassVar = {"als+xgboost": "prediction", "als": "als"}
+    """Each row of the board, with its column of predictions. The first makes the lists."""
+
+    factors: Evidence
+    trees: Any
+    unit: float
+
+    @classmethod
+    def fit(cls, train: DataFrame, rank: int, seed: int) -> "Predictor":
+        size, mean, unit = train.agg(F.count("r"), F.avg("r"), F.stddev("r")).head()
+        unit = unit or 1
+        train, mean = train.withColumn("r", F.col("r") / unit), mean / unit
+        wanted = min(1, LEARNER_ROWS / size)
         draw = F.pmod(F.xxhash64("u", "i", F.lit(seed)), F.lit(10**6)) / 10**6
 
         def cross_fitted(fold: int) -> DataFrame:
             held = (draw >= fold / FOLDS) & (draw < min(wanted, (fold + 1) / FOLDS))
-            evidence = Evidence.fit(train.where(~held), mean, factors, seed)
+            evidence = Evidence.fit(train.where(~held), mean, rank, seed)
             return evidence.features(train.where(held)).where("als is not null").localCheckpoint()
 
         # Side by side, since one fit alone leaves executors waiting between its many stages.
         with ThreadPoolExecutor(1 + FOLDS) as pool:
-            whole = pool.submit(Evidence.fit, train, mean, factors, seed)
+            whole = pool.submit(Evidence.fit, train, mean, rank, seed)
             parts = list(pool.map(cross_fitted, range(max(1, int(wanted * FOLDS)))))
-        self.evidence = whole.result()
-        self.trees = _fit_trees(_assembled(reduce(DataFrame.union, parts)), seed)
+        trees = _fit_trees(_assembled(reduce(DataFrame.union, parts)), seed)
+        return cls(whole.result(), trees, unit)
+
+    def refitted(self, rows: DataFrame, seed: int) -> "Predictor":
+        """The same trees, over factors and statistics that are learnt from these rows."""
+        scaled = rows.withColumn("r", F.col("r") / self.unit)
+        return replace(
+            self, factors=Evidence.fit(scaled, self.factors.mean, self.factors.rank, seed)
+        )
 
     def predict(self, pairs: DataFrame) -> DataFrame:
         """The pairs with `als` and `prediction`: where cold, the mean and the baseline."""
-        features = self.evidence.features(pairs).withColumn("cold", F.col("als").isNull())
-        predicted = self.trees.transform(_assembled(features.fillna({"als": self.evidence.mean})))
+        features = self.factors.features(pairs).withColumn("cold", F.col("als").isNull())
+        predicted = self.trees.transform(_assembled(features.fillna({"als": self.factors.mean})))
         prediction = F.when(F.col("cold"), F.col("baseline")).otherwise(F.col("prediction"))
-        return predicted.select(*pairs.columns, "als", prediction.alias("prediction"))
+        columns = {"als": F.col("als") * self.unit, "prediction": prediction * self.unit}
+        return predicted.withColumns(columns).select(*pairs.columns, *columns)
 
 
 def _assembled(features: DataFrame) -> DataFrame:
@@ -127,7 +132,7 @@ def _fit_trees(rows: DataFrame, seed: int) -> Any:
     regressor = SparkXGBRegressor(
         label_col="r",
         base_margin_col="als",
-        num_workers=rows.sparkSession.sparkContext.defaultParallelism,
+        num_workers=slots(rows.sparkSession),  # a barrier stage needs a slot for every task
         force_repartition=True,
         n_estimators=150,
         learning_rate=0.06,

@@ -1,109 +1,98 @@
-"""Ratings as a Spark DataFrame. Only the first lines reach the driver, to settle the layout."""
+"""Any input as a Spark DataFrame. Its rows are always those that `recbench.reading` finds."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, Window
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import recbench
 from recbench import reading
+from recbench_plugins.spark import pieces
+from recbench_plugins.spark.session import located
 
-HEAD_ROWS = 200
+SMALL_BYTES = 32_000_000
+"""A local input up to this size is loaded on the driver, in any format that recbench reads."""
 
 
-def read(spark: Any, source: str, columns: str | None, scale: recbench.Scale | None) -> DataFrame:
-    """user and item as text, and rating: one row for each pair, the latest."""
-    if source.partition("(")[0] in recbench.Registry().offers["dataset"]:
-        frame = recbench.load(source, scale=scale).to_frame()[["user", "item", "rating"]]
-        return spark.createDataFrame(_arrow(frame))
-    try:
-        lines = spark.read.text(source)
-    except AnalysisException:
+@dataclass(frozen=True)
+class Log:
+    rows: DataFrame
+    """user, item, rating, count and time: each pair's latest rating, or every event if none."""
+    name: str
+    scale: recbench.Scale | None
+    """None where there are no ratings."""
+    bar: float
+    """The lowest rating that is a like."""
+    events: int
+    notes: tuple[str, ...]
+
+
+def read(spark: Any, source: str, columns: str | None, scale: recbench.Scale | None) -> Log:
+    is_dataset = source.partition("(")[0] in recbench.Registry().offers["dataset"]
+    if not (whole := source if is_dataset else _small_local_path(spark, source)):
+        return read_in_pieces(spark, source, columns, scale)
+    ratings = recbench.load(whole, columns=columns, scale=scale, attributes=False)
+    rows = pa.table(pieces.columns_of(ratings.as_log() if ratings.implicit else ratings))
+    return _log(spark.createDataFrame(rows), ratings, ratings.n_events, ratings.notes)
+
+
+def read_in_pieces(
+    spark: Any, source: str, columns: str | None, scale: recbench.Scale | None
+) -> Log:
+    """The executors read the events. What their values mean together is settled here."""
+    rows, sample, lines = pieces.read(spark, source, columns)
+    size, low, high = rows.agg(F.count("*"), F.min("rating"), F.max("rating")).head()
+    above = rows.where(F.col("rating") > low).agg(F.min("rating")).head()[0]
+    # These three values are all that the reader asks of ratings, unless they fill a grid.
+    values, ids = np.array([low, high if above is None else above, high]), np.arange(3)
+    stub = recbench.Events(ids, ids, values, ids, ids, implicit=sample.implicit, name=sample.name)
+    meaning = recbench.load(stub, scale=scale)
+    if low == 0 < high and not scale and _may_be_grid(rows, size):
+        raise recbench.UsageError(
+            f"{sample.name}: most pairs have a row, so a 0 may mean none. "
+            f"Drop those rows or, if 0 is a rating, pass --scale 0 {high:g}."
+        )
+    if meaning.implicit:
+        rows = rows.withColumn("rating", F.lit(1.0))
+    else:
+        rows = _latest(rows, two_valued=meaning.scale == (0, 1) and above in (None, 1))
+    notes = [sample.notes[0], *meaning.notes]
+    notes += [f"dropped incomplete rows: {lines - size:,}"] * (lines > size)
+    return _log(rows.select(*pieces.COLUMNS), meaning, size, tuple(notes))
+
+
+def _log(rows: DataFrame, meaning: recbench.Ratings, events: int, notes: tuple[str, ...]) -> Log:
+    scale = None if meaning.implicit else meaning.scale
+    return Log(rows, meaning.name, scale, 0 if meaning.implicit else meaning.bar, events, notes)
+
+
+def _small_local_path(spark: Any, source: str) -> str | None:
+    system, path = located(spark, source)
+    found = [status.getPath() for status in system.globStatus(path) or []]
+    if not found:
         raise recbench.UsageError(
             f"{source!r} is neither a dataset nor a path that Spark can read."
-        ) from None
-    asked = reading.split_columns(columns)
-    if any(".parquet" in name.rpartition("/")[2].lower() for name in lines.inputFiles()):
-        raw = spark.read.parquet(source)
-        table = reading.Table(source, raw.columns, raw.limit(HEAD_ROWS).toArrow().columns)
-        raw = raw.toDF(*(f"c{index}" for index in range(len(raw.columns))))
-    else:
-        raw, table = _read_text(spark, source, lines, asked)
-    roles = reading.assign_roles(table, asked)
-    if "rating" not in roles:
-        raise recbench.UsageError(f"{source} has no ratings, and the pipeline predicts them.")
-    rows = raw.select(
-        *(F.trim(F.col(f"c{i}").cast("string")).alias(role) for role, i in roles.items())
-    )
-    return _latest(_checked(rows, source, scale))
-
-
-def _arrow(frame: Any) -> Any:
-    import pyarrow as pa
-
-    schema = pa.schema({"user": pa.string(), "item": pa.string(), "rating": pa.float64()})
-    return pa.Table.from_pandas(
-        frame.astype({"user": str, "item": str}), schema, preserve_index=False
-    )
-
-
-def _read_text(
-    spark: Any, source: str, lines: DataFrame, asked: list[str]
-) -> tuple[DataFrame, reading.Table]:
-    head = "\n".join(row.value for row in lines.head(HEAD_ROWS)).encode()
-    table = reading.read_delimited(lambda: head, source, asked)
-    width, separator = len(table.columns), reading.find_separator(head, source)
-    schema = ", ".join(
-        f"c{index} string" for index in range(width + 1)
-    )  # one more, to catch strays
-    raw = spark.read.csv(source, schema, separator, escape='"')
-    if stray := raw.where(F.col(f"c{width}").isNotNull()).head():
-        raise recbench.UsageError(
-            f"{source}: a row that starts {stray[:2]} has over {width} fields."
         )
-    if table.names:  # each file of a folder repeats the header
-        raw = raw.where(
-            ~(F.col("c0").eqNullSafe(table.names[0]) & F.col("c1").eqNullSafe(table.names[1]))
-        )
-    return raw, table
+    for folder in filter(system.isDirectory, found):
+        names = [status.getPath().getName() for status in system.listStatus(folder)]
+        reading.refuse_table_formats(source, names)
+    if len(found) > 1 or system.getUri().getScheme() != "file":
+        return None
+    is_small = system.getContentSummary(found[0]).getLength() <= SMALL_BYTES
+    return str(found[0].toUri().getPath()) if is_small else None
 
 
-def _checked(rows: DataFrame, source: str, scale: recbench.Scale | None) -> DataFrame:
-    number = F.translate("rating", ",", ".").try_cast("double")
-    low, high = scale or (-1e30, 1e30)
-    complete = (
-        (F.col("user") != "") & (F.col("item") != "") & ~F.lower("rating").isin(*reading.MISSING)
-    )
-    problem = (
-        F.when(F.concat("user", "item").contains("\ufffd"), F.lit("the ids are not UTF-8"))
-        .when(number.isNull(), F.format_string("the rating '%s' is not a number", "rating"))
-        .when(
-            ~number.between(low, high),
-            F.format_string("the rating %s is outside the scale", "rating"),
-        )
-    )
-    place = F.format_string("user '%s', item '%s': %s", "user", "item", problem)
-    facts = rows.agg(
-        F.count("*"), F.count_if(complete), F.min(F.when(complete & problem.isNotNull(), place))
-    )
-    everything, kept, fault = facts.head()
-    if fault:
-        raise recbench.UsageError(f"{source}, {fault}.")
-    if kept < everything:
-        recbench.notice(
-            f"{source}: dropped rows with no user, item or rating: {everything - kept:,}."
-        )
-    return rows.where(complete).withColumn("rating", number)
+def _may_be_grid(rows: DataFrame, size: int) -> bool:
+    users, items = rows.agg(F.count_distinct("user"), F.count_distinct("item")).head()
+    return bool(2 * size > users * items)
 
 
-def _latest(rows: DataFrame) -> DataFrame:
-    order = [F.col("position").desc()]
-    if "time" in rows.columns:
-        stamp = F.try_to_timestamp("time").cast("double")
-        order.insert(0, F.coalesce(F.col("time").try_cast("double"), stamp).desc())
-    recency = F.row_number().over(Window.partitionBy("user", "item").orderBy(*order))
-    numbered = rows.withColumn("position", F.monotonically_increasing_id()).withColumn(
-        "recency", recency
+def _latest(rows: DataFrame, two_valued: bool) -> DataFrame:
+    """By time, then by the files' order. Among zeros and ones, a 0 does not undo a 1."""
+    rating = F.max("rating") if two_valued else F.max_by("rating", F.struct("time", *pieces.PLACE))
+    return rows.groupBy("user", "item").agg(
+        rating.alias("rating"), F.sum("count").alias("count"), F.max("time").alias("time")
     )
-    return numbered.where("recency = 1").select("user", "item", "rating")

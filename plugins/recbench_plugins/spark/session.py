@@ -2,8 +2,12 @@
 
 import importlib.util
 import os
+import re
 import shutil
+import subprocess
 import sys
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +15,7 @@ from typing import Any
 import recbench
 
 REQUIRES = {"pyspark": "pip install '.[spark]' in recbench's folder"}
+JAVA = 17
 _LOOPBACK = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -18,35 +23,93 @@ _LOOPBACK = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "8",
 }
+_lock = threading.Lock()
+_borrowers: list[Any] = []
+"""A session that recbench started, once for each call that is using it."""
 
 
 def missing() -> str | None:
     """What to install before Spark can start."""
     if importlib.util.find_spec("pyspark") is None:
         return f"Spark needs pyspark. Install it with: {REQUIRES['pyspark']}."
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
-        return (
-            "Spark needs Java 17 or later. Install it (apt install default-jre), or set JAVA_HOME."
-        )
+    if not _java():
+        advice = "Install it (apt install default-jre), or set JAVA_HOME."
+        return f"Spark needs Java {JAVA} or later. {advice}"
     return None
 
 
 @contextmanager
 def session(master: str | None) -> Iterator[Any]:
-    """The running session, or else a new one that is stopped afterwards."""
+    """The process's running session, or else a new one that is stopped when nobody uses it."""
+    with _lock:
+        spark = _running(master)
+        if spark is None:
+            _borrowers.append(spark := _started(master))
+        elif spark in _borrowers:
+            _borrowers.append(spark)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            yield spark
+    finally:
+        with _lock:
+            if spark in _borrowers:
+                _borrowers.remove(spark)
+                if spark not in _borrowers:
+                    spark.stop()
+
+
+def slots(spark: Any) -> int:
+    """How many tasks can run at once. `spark.default.parallelism` is often set well above it."""
+    core = spark.sparkContext._jsc.sc()
+    profile = core.resourceProfileManager().defaultResourceProfile()
+    return max(1, int(core.maxNumConcurrentTasks(profile)))
+
+
+def located(spark: Any, address: str) -> tuple[Any, Any]:
+    """Hadoop's file system for an address, and its path there."""
+    path = spark._jvm.org.apache.hadoop.fs.Path(address)
+    return path.getFileSystem(spark._jsc.hadoopConfiguration()), path
+
+
+def first_cause(error: BaseException) -> str:
+    """One line out of a stack trace: the last error that it names, which set off the others."""
+    lines = [line.strip(": \t") for line in str(error).splitlines() if line.strip()]
+    named = [
+        line for line in lines if re.match(r"(Caused by: )?[\w.$]*(Exception|Error)\w*(: |$)", line)
+    ]
+    return (named[-1:] or lines or [repr(error)])[0].removeprefix("Caused by: ")[:300]
+
+
+def _running(master: str | None) -> Any:
     if reason := missing():
         raise recbench.UsageError(reason)
     from pyspark.sql import SparkSession
+    from pyspark.sql.utils import is_remote
 
-    if running := SparkSession.getActiveSession():
-        if master not in (None, running.sparkContext.master):
-            raise recbench.UsageError(f"Spark is already running on {running.sparkContext.master}.")
-        yield running
-        return
+    is_asked = "SPARK_REMOTE" in os.environ or os.environ.get("SPARK_API_MODE") == "connect"
+    if is_remote() or is_asked or (master or "").startswith("sc://"):
+        raise recbench.UsageError(
+            "recbench cannot use Spark Connect, which has no RDDs and no broadcasts. Use a classic "
+            "session (unset SPARK_REMOTE), a master such as spark://HOST:7077, or spark-submit."
+        )
+    from pyspark import SparkContext
+
+    # The active session is each thread's own, while the context is the whole process's.
+    if (context := SparkContext._active_spark_context) is None:
+        return None
+    if master not in (None, context.master):
+        raise recbench.UsageError(f"Spark is already running on {context.master}.")
+    return SparkSession.builder.getOrCreate()
+
+
+def _started(master: str | None) -> Any:
+    from pyspark.sql import SparkSession
+
+    if not _is_submitted():
+        _refuse_old_java()
+        master = master or "local[*]"
     builder = SparkSession.builder.appName("recbench")
-    if master is None and not _is_submitted():
-        master = "local[*]"
     if master:
         builder.master(master)
     if master and master.startswith("local"):
@@ -59,19 +122,23 @@ def session(master: str | None) -> Iterator[Any]:
         raise recbench.UsageError(
             f"Spark did not start on {master}: {first_cause(error)}"
         ) from error
-    try:
-        spark.sparkContext.setLogLevel("ERROR")
-        yield spark
-    finally:
-        spark.stop()
+    spark.sparkContext.setLogLevel("ERROR")
+    return spark
 
 
-def first_cause(error: BaseException) -> str:
-    """One line out of a Java stack trace."""
-    lines = [line.strip(": ") for line in str(error).splitlines() if line.strip()]
-    return next(
-        (line for line in lines if "Exception" in line), lines[0] if lines else repr(error)
-    )[:300]
+def _java() -> str | None:
+    home = os.environ.get("JAVA_HOME")
+    return shutil.which("java", path=os.path.join(home, "bin") if home else None)
+
+
+def _refuse_old_java() -> None:
+    said = subprocess.run([str(_java()), "-version"], capture_output=True, text=True).stderr
+    version = re.search(r'version "(?:1\.)?(\d+)', said)  # Java 8 calls itself 1.8
+    if version and int(version[1]) < JAVA:
+        raise recbench.UsageError(
+            f"Spark needs Java {JAVA} or later, and {_java()} is Java {version[1]}. "
+            "Install a newer one, or set JAVA_HOME."
+        )
 
 
 def _is_submitted() -> bool:
