@@ -21,6 +21,7 @@ from recbench.data.packing import FORMS, Form, Unstorable
 from recbench.messages import UsageError
 from recbench.registry.hooks import ENTRY_POINTS
 from recbench.registry.registry import Registry
+from recbench.serving.shapes import check_shapes
 
 
 class Classes:
@@ -28,6 +29,12 @@ class Classes:
         self._registry = registry
         self._owners: dict[str, type[Component]] = {}
         """The modules of the components met so far, each with one of those."""
+        self._made: list[object] = []
+
+    def check_shapes(self, users: int, items: int) -> None:
+        """Of every object that has been unpacked."""
+        for made in self._made:
+            check_shapes(made, users, items)
 
     @property
     def forms(self) -> dict[str, Form]:
@@ -56,6 +63,7 @@ class Classes:
             raise Unreadable(reason.rstrip("."))
         component = cls.made(parts["parameters"], parts["typed"])
         vars(component).update(parts["state"])
+        self._made.append(component)
         return component
 
     def _is_plain(self, value: object) -> bool:
@@ -73,8 +81,10 @@ class Classes:
     def _object(self, parts: dict[str, Any]) -> object:
         cls: Any = self._class(parts["class"])
         if issubclass(cls, tuple) and (names := getattr(cls, "_fields", None)):
-            return tuple.__new__(cls, [parts["state"][name] for name in names])
-        return _filled(cls, parts["state"])
+            self._made.append(tuple.__new__(cls, [parts["state"][name] for name in names]))
+        else:
+            self._made.append(_filled(cls, parts["state"]))
+        return self._made[-1]
 
     def _name(self, cls: Any) -> dict[str, str]:
         if _package(cls) not in _plugin_packages():

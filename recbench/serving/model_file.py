@@ -75,11 +75,12 @@ def read(path: Path, plugins: Sequence[object] = ()) -> Served:
     plugins = [_class_named(each) if isinstance(each, str) else each for each in plugins]
     registry = Registry(plugins)
     with reading(path, KIND):
-        content = read_archive(path, KIND, Classes(registry).forms)
+        content = read_archive(path, KIND, (classes := Classes(registry)).forms)
         model, train, terms = content["model"], content["train"], Terms(**content["terms"])
         if not (isinstance(model, Model) and isinstance(train, Ratings) and train.spares):
             raise ValueError("it lacks a model or its rows")
         _check(content, train)
+        classes.check_shapes(train.n_users, train.n_items)
         fitted = Fitted(model, train, terms.seed)
         vars(fitted).update(
             {name: content[name] for name in ("fallback", "standing", "known")},
