@@ -39,7 +39,7 @@ def _exactly(*classes: type) -> Callable[[Any], bool]:
     return lambda value: type(value) in classes
 
 
-def _by_fields(cls: Any) -> Form:
+def by_fields(cls: Any) -> Form:
     """The constructor checks what it is given."""
     names = getattr(cls, "_fields", None) or [field.name for field in fields(cls)]
     return Form(_exactly(cls), lambda v: {k: getattr(v, k) for k in names}, lambda p: cls(**p))
@@ -83,15 +83,15 @@ FORMS = {
     "bytes": Form(_exactly(bytes), lambda v: np.frombuffer(v, np.uint8), lambda p: p.tobytes()),
     "path": Form(lambda v: isinstance(v, PurePath), str, Path),
     "sparse": Form(lambda v: type(v).__module__.startswith("scipy.sparse"), _sparse_parts, _sparse),
-    "events": _by_fields(Events),
-    "ratings": _by_fields(Ratings),
-    "log": _by_fields(Log),
-    "pairs": _by_fields(Pairs),
-    "histories": _by_fields(Histories),
-    "entities": _by_fields(Entities),
-    "attributes": _by_fields(Attributes),
-    "attribute": _by_fields(Attribute),
-    "links": _by_fields(Links),
+    "events": by_fields(Events),
+    "ratings": by_fields(Ratings),
+    "log": by_fields(Log),
+    "pairs": by_fields(Pairs),
+    "histories": by_fields(Histories),
+    "entities": by_fields(Entities),
+    "attributes": by_fields(Attributes),
+    "attribute": by_fields(Attribute),
+    "links": by_fields(Links),
 }
 """Files hold these names, so none may change."""
 

@@ -17,8 +17,9 @@ import numpy as np
 
 from recbench.contracts.component import Component
 from recbench.data.archive import Unreadable
-from recbench.data.packing import FORMS, Form, Unstorable
+from recbench.data.packing import FORMS, Form, Unstorable, by_fields
 from recbench.messages import UsageError
+from recbench.ranking.fading import Fading
 from recbench.registry.hooks import ENTRY_POINTS
 from recbench.registry.registry import Registry
 from recbench.serving.shapes import check_shapes
@@ -39,6 +40,7 @@ class Classes:
     @property
     def forms(self) -> dict[str, Form]:
         return FORMS | {
+            "fading": by_fields(Fading),
             "generator": Form(_is_generator, lambda v: v.bit_generator.state, _generator),
             "xgboost": Form(_named("xgboost", "Booster"), _trees, _booster),
             "bagging": Form(_named("sklearn", "BaggingRegressor"), vars, _bagging),
