@@ -61,10 +61,10 @@ def winner_of(board: Leaderboard, registry: Registry) -> Model:
         raise UsageError("No row of this board has a figure, so it has no winner.")
     row = board.ranked[0]
     notice(f"The board's winner is {row.label}.")
-    return board.origin.models.get(row.model) or _rebuilt(row, registry)
+    return board.origin.models.get(row.model) or _rebuilt(board, row, registry)
 
 
-def _rebuilt(row: Row, registry: Registry) -> Model:
+def _rebuilt(board: Leaderboard, row: Row, registry: Registry) -> Model:
     if LOCAL_SPEC.fullmatch(row.model):
         raise UsageError(
             f"The winner is in a Python file, which a board never runs. Name it: -m '{row.model}'."
@@ -74,7 +74,8 @@ def _rebuilt(row: Row, registry: Registry) -> Model:
         model = registry.build(Model, re.sub(r" #\d+$", "", row.model))
     except UsageError as error:
         raise UsageError(f"Cannot build the winner, {row.model}: {error} {advice}") from None
-    if (package := package_of(model)[0]) != row.package and package:
+    recorded = board.versions.get("recbench") != "0.1.0"  # whose rows name no package
+    if recorded and (package := package_of(model)[0]) and package != row.package:
         raise UsageError(f"The winner, {row.model}, is not {package}'s of that name. {advice}")
     if str(model.spec(full=True)) != row.resolved:
         notice(f"Its defaults have changed since. On the board it was {row.resolved}.")

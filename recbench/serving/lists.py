@@ -45,12 +45,9 @@ def recommend(
         listing = _after_session(served, codes, session, rules, notes, named=users is not None)
     else:
         listing = for_codes(served, codes, rules)
-    if users is not None:
-        fate = "Unknown" if session else "Unknown, so given the fallback"
-        notes += _counted(names[codes == spare], fate)
-    notes += _counted(
-        names[listing.fallback & (codes != spare)], "Given the fallback, for lack of likes"
-    )
+    strangers = (codes == spare) & (users is not None)
+    notes += _counted(names[strangers], "Unknown" if session else "Unknown, so given the fallback")
+    notes += _counted(names[listing.fallback & ~strangers], "With no like, given the fallback")
     notes += _counted(names[listing.items[:, 0] < 0], "With nothing left to recommend")
     rows, ranks = np.nonzero(listing.items >= 0)
     listed = served.listed(listing.items[rows, ranks], listing.scores[rows, ranks])

@@ -6,7 +6,7 @@ import pytest
 
 import recbench
 from recbench import UsageError
-from support import compare
+from support import ROOT, compare
 
 OWN = """
 import numpy as np
@@ -82,6 +82,12 @@ def test_a_group_boards_aggregator_becomes_the_default(frame, tmp_path):
     together = recbench.Recommender.read(tmp_path / "model").recommend_group(["u1", "u2"])
     np.testing.assert_allclose(together.score, together[["u1", "u2"]].min(axis=1))
     assert (together.u1 != together.u2).any()
+
+
+@pytest.mark.parametrize(("task", "winner"), [("rating", "bias"), ("group", "popular")])
+def test_a_board_of_the_first_release_leads_to_its_winner(task, winner):
+    fitted = recbench.fit(ROOT / "tests/samples/0.1.0" / task)
+    assert (fitted.model.name, fitted.served.terms.task) == (winner, task)
 
 
 def test_a_board_without_a_figure_has_no_winner(frame):
