@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from recbench.cli import cli as commands
+from recbench.cli import main
 from support import RECBENCH, cli
 
 
@@ -23,13 +25,10 @@ def test_a_reader_that_has_seen_enough_is_no_failure(file, words):
     "error", [MemoryError(), OSError(12, "Cannot allocate memory"), ValueError("std::bad_alloc")]
 )
 def test_out_of_memory_is_one_line(monkeypatch, capsys, error):
-    from recbench import api
-    from recbench.cli import main
-
-    def compare(*arguments, **options):
+    def compare(**options):
         raise error
 
-    monkeypatch.setattr(api, "compare", compare)
+    monkeypatch.setattr(commands.commands["compare"], "callback", compare)
     monkeypatch.setattr("sys.argv", ["recbench", "compare"])
     with pytest.raises(SystemExit, match="2"):
         main()

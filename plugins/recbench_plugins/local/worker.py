@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 import recbench
-from recbench.compute.resources import watch_memory
 from recbench_plugins.local.claims import Claim
 
 
@@ -34,7 +33,7 @@ def start(folder: Path) -> None:
 
 
 def run(job: bytes, report: Path) -> Any:
-    with recbench.watch_phases(_Reporter(report)), watch_memory(Claim(report).raise_to):
+    with recbench.watch_phases(_Reporter(report)), recbench.watch_memory(Claim(report).raise_to):
         return pickle.loads(job)(_shared(report.parent))
 
 

@@ -9,6 +9,7 @@ import recbench
 from recbench import Array
 
 INSTALL = "pip install '.[peers]' in recbench's folder"
+UNSAVED = {"saving": "it holds an object of another library"}
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench.compute.resources import using_seed
-from recbench_plugins.peers.base import Peer, instance_spec
+from recbench_plugins.peers.base import UNSAVED, Peer, instance_spec
 
 _PREDICT_RATINGS = {"BaselineOnly", "FM", "GCMC", "GlobalAvg", "MF", "NMF", "PMF", "SVD"}
 _PREDICT_RATINGS |= {"ItemKNN", "UserKNN"}
@@ -24,6 +23,7 @@ class Ranker(Peer):
 
     name = "cornac"
     requires: ClassVar = {"cornac": "pip install cornac"}
+    waives: ClassVar = UNSAVED
 
     instance: Any = param(help="A `cornac.models.Recommender`, which is copied before each fit.")
 
@@ -38,7 +38,7 @@ class Ranker(Peer):
         seed = getattr(model, "seed", seed)
         dataset = self.dataset(train, seed)
         dataset.add_modalities()
-        with using_seed(seed), _holding_torch(seed):
+        with recbench.using_seed(seed), _holding_torch(seed):
             model.fit(dataset)
 
     def dataset(self, train: recbench.Ratings, seed: int) -> Any:

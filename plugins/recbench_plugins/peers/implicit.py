@@ -8,7 +8,7 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench_plugins.peers.base import INSTALL, Peer, instance_spec
+from recbench_plugins.peers.base import INSTALL, UNSAVED, Peer, instance_spec
 
 
 class _Implicit(Peer):
@@ -59,6 +59,10 @@ class Als(_Factors):
     confidence: float = param(1.0, gt=0, search=(1, 50), help="implicit's alpha: a like's weight.")
     counts: bool = param(False, search=[False, True], help="Weigh a pair by log₂(1 + its count).")
 
+    def cost(self, data: recbench.Ratings) -> float:
+        solves = int(np.count_nonzero(data.user_counts) + np.count_nonzero(data.item_counts))
+        return self.epochs * self.factors * (2e-9 * len(data) + 2e-10 * self.factors * solves)
+
     def confidences(self, train: recbench.Ratings) -> Array:
         return np.log2(1 + train.counts) if self.counts else train.values
 
@@ -86,6 +90,9 @@ class Bpr(_Factors):
     learning_rate: float = param(0.01, gt=0, search=(0.003, 0.1), help="The size of a step.")
     regularization: float = param(0.01, ge=0, search=(1e-4, 0.1), help="Penalty on the factors.")
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return 1.4e-9 * len(data) * self.epochs * self.factors
+
     def algorithm(self) -> Any:
         from implicit.cpu.bpr import BayesianPersonalizedRanking
 
@@ -102,6 +109,7 @@ class Instance(_Implicit):
     """A model of implicit's that the user built."""
 
     name = "implicit"
+    waives: ClassVar = UNSAVED
 
     instance: Any = param(help="A factorisation or a neighbour model, copied before each fit.")
 

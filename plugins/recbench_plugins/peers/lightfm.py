@@ -9,7 +9,7 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench_plugins.peers.base import INSTALL, Known, Peer, instance_spec
+from recbench_plugins.peers.base import INSTALL, UNSAVED, Known, Peer, instance_spec
 
 
 class _LightFm(Peer):
@@ -79,6 +79,10 @@ class LightFm(_LightFm):
     negatives: int = param(10, ge=1, search=(5, 100), help="LightFM's max_sampled.")
     seed: int | None = param(None, ge=0, help="LightFM's random_state; by default the job's.")
 
+    def cost(self, data: recbench.Ratings) -> float:
+        described = self.attribute_weight and (data.item_side.described or data.user_side.described)
+        return len(data) * self.epochs * (2.4e-7 + 8e-9 * self.factors) * (5 if described else 1)
+
     def algorithm(self, seed: int) -> Any:
         with warnings.catch_warnings(action="ignore"):  # that a build has no OpenMP
             from lightfm import LightFM
@@ -98,6 +102,7 @@ class Instance(_LightFm):
     """A `LightFM` that the user built. It holds no number of epochs, so it gets `lightfm`'s."""
 
     name = "lightfm-instance"
+    waives: ClassVar = UNSAVED
 
     instance: Any = param(help="A `LightFM`, which is copied before each fit.")
 
@@ -107,7 +112,7 @@ class Instance(_LightFm):
         return model
 
     def spec(self, *, full: bool = False) -> recbench.Spec:
-        own = self.values() if full else {"epochs": self.epochs} | self.typed
+        own = self.values() if full else {"epochs": self.epochs, **self.typed}
         own = {name: value for name, value in own.items() if name != "instance"}
         return instance_spec("lightfm", self.instance, full, **own)
 

@@ -68,7 +68,7 @@ def list_sums(
     _, members, relevant = np.unique(
         tested["u"].to_numpy(), return_inverse=True, return_counts=True
     )
-    totals = {}
+    totals: dict[tuple[str, str], Array] = {}
     for model in models:
         own = listed.filter(pa.array(listed["model"].to_numpy() == model, pa.bool_()))
         items, hits = np.full(n, -1), np.zeros((len(relevant), n), bool)

@@ -6,7 +6,7 @@ import numpy as np
 
 import recbench
 from recbench import param
-from recbench_plugins.surprise.wrapper import SurpriseModel
+from recbench_plugins.surprise.wrapper import SurpriseModel, pairs_within
 
 _DRAWS = "it draws a new random number for each prediction"
 
@@ -16,6 +16,7 @@ class Random(SurpriseModel):
 
     name = "surprise-random"
     waives: ClassVar = {
+        **SurpriseModel.waives,
         "batch_does_not_matter": _DRAWS,
         "pickles": _DRAWS,
         "scores_match_predict": _DRAWS,
@@ -52,6 +53,9 @@ class SlopeOne(SurpriseModel):
 
     name = "surprise-slope-one"
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return super().cost(data) + 5e-8 * pairs_within(data.user_counts)
+
     def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
         import surprise
 
@@ -68,6 +72,9 @@ class CoClustering(SurpriseModel):
     item_clusters: int = param(3, ge=1, search=(1, 10), help="Surprise's n_cltr_i.")
     epochs: int = param(20, ge=1, help="Surprise's n_epochs.")
     seed: int | None = param(None, ge=0, help="Surprise's random_state; by default the job's.")
+
+    def cost(self, data: recbench.Ratings) -> float:
+        return 1e-7 * len(data) * self.epochs * (self.user_clusters + self.item_clusters)
 
     def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
         import surprise

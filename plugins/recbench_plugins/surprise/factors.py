@@ -4,7 +4,7 @@ from typing import Any
 
 import recbench
 from recbench import param
-from recbench_plugins.surprise.wrapper import SurpriseModel
+from recbench_plugins.surprise.wrapper import SurpriseModel, pairs_within
 
 
 class _Factors(SurpriseModel):
@@ -28,6 +28,9 @@ class Svd(_Factors):
     learning_rate: float = param(0.005, gt=0, search=(0.002, 0.03), help="Surprise's lr_all.")
     initial_deviation: float = param(0.1, gt=0, search=(0.01, 0.1), help="Surprise's init_std_dev.")
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return super().cost(data) + 4e-9 * len(data) * self.epochs * self.factors
+
     def options(self, seed: int) -> dict[str, Any]:
         steps = {"lr_all": self.learning_rate, "reg_all": self.regularization}
         return {**super().options(seed), **steps, "init_std_dev": self.initial_deviation}
@@ -47,6 +50,9 @@ class Svdpp(Svd):
     epochs: int = param(20, search=(10, 30))
     learning_rate: float = param(0.007)
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return 1.6e-9 * pairs_within(data.user_counts) * self.epochs * self.factors
+
     def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
         from surprise import SVDpp
 
@@ -61,6 +67,9 @@ class Nmf(_Factors):
     factors: int = param(15, search=(5, 60))
     epochs: int = param(50, search=(20, 100))
     regularization: float = param(0.06)
+
+    def cost(self, data: recbench.Ratings) -> float:
+        return 2e-8 * len(data) * self.epochs * self.factors
 
     def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
         from surprise import NMF

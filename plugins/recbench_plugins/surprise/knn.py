@@ -7,7 +7,7 @@ import numpy as np
 import recbench
 from recbench import param
 from recbench_plugins.surprise.basic import WithBaselines
-from recbench_plugins.surprise.wrapper import SurpriseModel
+from recbench_plugins.surprise.wrapper import SurpriseModel, pairs_within
 
 
 class Knn(SurpriseModel):
@@ -23,6 +23,10 @@ class Knn(SurpriseModel):
         help="msd, cosine, pearson or pearson_baseline.",
     )
     user_based: bool = param(True, search=[True, False], help="Compare users, or else items.")
+
+    def cost(self, data: recbench.Ratings) -> float:
+        own, other = (data.user_counts, data.item_counts)[:: 1 if self.user_based else -1]
+        return super().cost(data) + 1e-8 * (pairs_within(other) + int(np.count_nonzero(own)) ** 2)
 
     def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
         import surprise

@@ -10,28 +10,31 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench.compute.resources import using_seed
 
 
 class SurpriseModel(recbench.Model):
     requires: ClassVar = {"surprise": "pip install scikit-surprise"}
+    waives: ClassVar = {"saving": "its state is Surprise's own objects"}
 
     def algorithm(self, train: recbench.Ratings, seed: int) -> Any:
         """A new `surprise.AlgoBase`."""
         raise NotImplementedError
 
+    def cost(self, data: recbench.Ratings) -> float:
+        return 2e-6 * len(data)
+
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         seed = recbench.draw_seed(rng)
         self.algorithm_, self.seed_ = self.algorithm(train, seed), seed
         self.unit_ = _unit(self.algorithm_, train.values)
-        with using_seed(seed):
+        with recbench.using_seed(seed):
             self.algorithm_.fit(_trainset(train, self.unit_))
 
     def predict(self, pairs: recbench.Pairs) -> Array:
         predict = self.algorithm_.predict
         both = zip(pairs.users.tolist(), pairs.items.tolist(), strict=True)
         self.seed_ = (self.seed_ + 1) % 2**32  # for an algorithm that draws as it predicts
-        with using_seed(self.seed_):
+        with recbench.using_seed(self.seed_):
             # Unclipped, since Surprise's own clipping turns NaN into the best rating.
             estimates = [predict(user, item, clip=False).est for user, item in both]
         return np.array(estimates, np.float64) * (self.unit_ or 1)
@@ -51,6 +54,11 @@ class Instance(SurpriseModel):
         plain = (int, float, str, dict)
         settings = {k: v for k, v in vars(self.instance).items() if full and isinstance(v, plain)}
         return recbench.Spec(f"surprise.{type(self.instance).__name__}", settings)
+
+
+def pairs_within(counts: Array) -> float:
+    """How many pairs of rows share a user, or an item."""
+    return float(np.square(counts, dtype=np.float64).sum())
 
 
 def mixed_order(train: recbench.Ratings) -> Array:
