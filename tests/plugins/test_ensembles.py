@@ -9,7 +9,7 @@ import recbench
 from recbench.contracts.question import Question, asking
 from recbench_plugins.ensembles.reranking import reranked
 from recbench_plugins.ensembles.residuals import USER_SCALES, Errors, Timeline
-from recbench_plugins.ensembles.traits import traits_of
+from recbench_plugins.ensembles.traits import of_attributes
 from support import (
     REGISTRY,
     all_pairs,
@@ -158,7 +158,7 @@ def test_scores_equal_predictions_beyond_the_reranked():
 def test_errors_on_shared_features_equal_the_plain_sums(seed):
     train = with_tables(random_ratings(seed))
     residuals, pairs = rng(seed).normal(size=len(train)), all_pairs(train)
-    (traits,) = traits_of(train.transposed())
+    traits = of_attributes(train.transposed())
     features = traits.features(Errors(train, residuals).by_user, pairs.users, pairs.items)
     F = train.item_side.features.toarray() * (train.item_counts > 0)[:, None]
     trust = 1 / (train.pattern() @ F**2 + 3)
@@ -187,6 +187,14 @@ def test_the_papers_models_ignore_attributes(planted):
     spec = "bagging-bp-pmf(base=[bpmf(sweeps=4)], folds=2)"
     plain, described = (fitted(spec, data) for data in (planted, with_tables(planted)))
     assert (plain.predict(planted.pairs) == described.predict(planted.pairs)).all()
+
+
+def test_a_capped_fold_is_a_fair_sample_of_a_sorted_file(planted):
+    train = planted.take(np.argsort(planted.values))
+    model = fitted("stack(base=[bias], rows=500, folds=2)", train)
+    ((rows, _, _),) = model.cross_fit(train, rng())
+    assert len(rows) == 500
+    assert train.values[rows].mean() == pytest.approx(train.values.mean(), abs=0.15)
 
 
 def test_any_scikit_learn_regressor_is_a_learner(planted):

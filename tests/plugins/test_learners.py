@@ -9,6 +9,7 @@ from sklearn.svm import LinearSVR
 import recbench
 from recbench.lanes import padded
 from recbench_plugins.learners import bp_kernels
+from recbench_plugins.learners.xgboost_regressor import RIDGE_ROWS
 from support import REGISTRY, build, rng, seeds
 
 
@@ -124,7 +125,7 @@ def test_xgboost_leaves_and_gains_follow_the_corrected_equations(seed):
     spec = "xgboost(1, depth=1, learning_rate=1, regularization=7, "
     spec += "row_share=1, column_share=1, validation=0)"
     tree = json.loads(
-        regressor(spec).fit(X, y).booster_.get_dump(with_stats=True, dump_format="json")[0]
+        regressor(spec).fit(X, y).boosters_[0].get_dump(with_stats=True, dump_format="json")[0]
     )
     left = X[:, int(tree["split"][1:])] < np.float32(tree["split_condition"])
     sides = [
@@ -137,3 +138,36 @@ def test_xgboost_leaves_and_gains_follow_the_corrected_equations(seed):
     assert tree["gain"] == pytest.approx(
         worth[0] + worth[1] - worth[2], rel=1e-4
     )  # the library omits the ½
+
+
+def test_xgboosts_line_is_a_ridge_regression():
+    from sklearn.linear_model import Ridge
+
+    X = rng().normal(size=(5000, 4))
+    X /= np.sqrt(np.mean(X**2, axis=0))
+    y = X @ [1, -2, 0, 0.5]
+    model = regressor("xgboost(1, linear=true, validation=0, learning_rate=1e-6)").fit(X, y)
+    twin = Ridge(RIDGE_ROWS, fit_intercept=False).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), twin.predict(X), atol=1e-3)
+
+
+def test_a_committee_is_surer_of_a_faint_signal():
+    X = rng().normal(size=(12_000, 3))
+    truth = 0.15 * np.sign(X[:, 0])
+    y = truth + rng(1).normal(size=len(X))
+    errors = [
+        np.mean(
+            [
+                (
+                    regressor(f"xgboost(depth=2, committee={size})", seed)
+                    .fit(X[seed::4], y[seed::4])
+                    .predict(X)
+                    - truth
+                )
+                ** 2
+                for seed in range(4)
+            ]
+        )
+        for size in (1, 10)
+    ]
+    assert errors[1] < 0.6 * errors[0]

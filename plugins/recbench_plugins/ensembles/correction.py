@@ -6,6 +6,8 @@ import recbench
 from recbench import Array
 
 MAX_INPUT = 6
+SAMPLE = 100_000
+"""Rows that are enough for a mean and a deviation."""
 
 
 class Correction:
@@ -14,8 +16,9 @@ class Correction:
     def __init__(
         self, learner: recbench.Learner, features: Array, residuals: Array, rng: np.random.Generator
     ) -> None:
-        self.centres = features.mean(axis=0, dtype=np.float64).astype(np.float32)
-        spreads = features.std(axis=0, dtype=np.float64).astype(np.float32)
+        sample = features[:: len(features) // SAMPLE + 1]
+        self.centres = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+        spreads = sample.std(axis=0, dtype=np.float64).astype(np.float32)
         self.spreads = np.where(spreads > 0, spreads, np.float32(1))
         self.scale = float(residuals.std(dtype=np.float64))
         self.regressor = learner.build(rng)
@@ -26,5 +29,6 @@ class Correction:
 
     def _inputs(self, features: Array) -> Array:
         """Columns past those that it was fitted on are ignored."""
-        inputs = (features[:, : len(self.centres)] - self.centres) / self.spreads
+        inputs = features[:, : len(self.centres)] - self.centres
+        inputs /= self.spreads
         return np.asarray(inputs.clip(-MAX_INPUT, MAX_INPUT, out=inputs))

@@ -1,7 +1,8 @@
 """The features that `stack` hands to its learner."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -15,14 +16,22 @@ DAMPING = 5
 BINS = 5
 
 
-class Sources(NamedTuple):
+@dataclass
+class Sources:
     """What the evidence draws on, apart from the bases."""
+
+    shapes: ClassVar = {
+        f"{traits}.{part}": f"{side} {traits}_width"
+        for traits, side in (("users", "users"), ("items", "items"), ("links", "users"))
+        for part in ("held", "sought")
+    }
 
     histograms: bool
     similar_items: bool
     times: bool
-    user_traits: "list[Traits]"
-    item_traits: "list[Traits]"
+    users: "Traits | None"
+    items: "Traits | None"
+    links: "Traits | None"
 
 
 class Evidence:
@@ -34,7 +43,7 @@ class Evidence:
             _profiles(side, sources.histograms) for side in (train, train.transposed())
         )
         self.errors = self.timeline = None
-        errors = sources.similar_items or sources.user_traits or sources.item_traits
+        errors = sources.similar_items or sources.users or sources.items or sources.links
         if errors or sources.times:
             from recbench_plugins.ensembles.residuals import Errors, Timeline
 
@@ -65,10 +74,10 @@ class Evidence:
             return
         if self.sources.similar_items:
             yield self.errors.on_similar_items(pairs)
-        for traits in self.sources.user_traits:
+        for traits in filter(None, (self.sources.users, self.sources.links)):
             yield traits.features(self.errors.by_item, pairs.items, pairs.users)
-        for traits in self.sources.item_traits:
-            yield traits.features(self.errors.by_user, pairs.users, pairs.items)
+        if self.sources.items:
+            yield self.sources.items.features(self.errors.by_user, pairs.users, pairs.items)
 
 
 def _profiles(train: Ratings, histograms: bool) -> Array:

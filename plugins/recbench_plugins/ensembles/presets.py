@@ -44,7 +44,9 @@ class XgboostBpmf(Stack):
     """
 
     base: list[recbench.Model] = param(["bpmf", "pmf"])
-    learner: recbench.Learner = param("xgboost")
+    learner: recbench.Learner = param(
+        "xgboost(linear=true, committee=4, column_share=0.3, min_rows=25)"
+    )
     folds: int = param(8)
     histograms: bool = param(True)
     similar_items: bool = param(True)

@@ -1,4 +1,4 @@
-"""The loops behind the features of similar items, of shared attributes and of time."""
+"""The loops behind the features of similar items and of shared attributes."""
 
 from typing import TypeAlias
 
@@ -11,8 +11,6 @@ Rows: TypeAlias = tuple[Array, Array, Array]
 
 SIMILAR_FEATURES = 12
 SHARED_FEATURES = 4
-FAR = 25.0
-"""The logarithm of a gap in seconds that stands for there being no such row."""
 
 
 @kernel
@@ -131,65 +129,3 @@ def on_shared_features(
                 for m in range(held[0][columns[n]], held[0][columns[n] + 1]):
                     for k in range(4):
                         sums[held[1][m], k] = 0
-
-
-@kernel
-def fading_sums(starts: Array, times: Array, errors: Array, values: Array, scales: Array) -> Array:
-    """For each row, direction and scale: Σw and Σw·error from there on, w = e^(−gap/scale)."""
-    sums = np.empty((len(times), 2, len(scales), 2), np.float32)
-    for owner in range(len(starts) - 1):
-        count = starts[owner + 1] - starts[owner]
-        for side in range(2):
-            for scale in range(len(scales)):
-                weight = weighted = last = 0.0
-                for n in range(count):
-                    row = starts[owner + 1] - 1 - n if side else starts[owner] + n
-                    fade = _fade(times[row] - last, scales[scale])
-                    weight, weighted, last = (
-                        weight * fade + 1,
-                        weighted * fade + errors[row],
-                        times[row],
-                    )
-                    sums[row, side, scale, 0], sums[row, side, scale, 1] = weight, weighted
-    return sums
-
-
-@kernel
-def _fade(gap: float, scale: float) -> float:
-    return float(np.exp(-abs(gap) / scale)) if abs(gap) < 20 * scale else 0.0
-
-
-@kernel
-def around_in_time(
-    starts: Array,
-    times: Array,
-    errors: Array,
-    values: Array,
-    scales: Array,
-    sums: Array,
-    owners: Array,
-    moments: Array,
-) -> Array:
-    """Each scale's weight and mean error; the rows before and after; the place in the history."""
-    extra = 2 * len(scales)
-    output = np.zeros((len(owners), extra + 8), np.float32)
-    for pair in range(len(owners)):
-        first, last, now = starts[owners[pair]], starts[owners[pair] + 1], moments[pair]
-        after = first + np.searchsorted(times[first:last], now, side="right")
-        for side in range(2):
-            row = after - 1 + side
-            output[pair, extra + 3 * side] = FAR
-            if first <= row < last:
-                output[pair, extra + 3 * side] = np.log1p(abs(now - times[row]))
-                output[pair, extra + 3 * side + 1] = errors[row]
-                output[pair, extra + 3 * side + 2] = values[row]
-                for scale in range(len(scales)):
-                    fade = _fade(now - times[row], scales[scale])
-                    output[pair, 2 * scale] += fade * sums[row, side, scale, 0]
-                    output[pair, 2 * scale + 1] += fade * sums[row, side, scale, 1]
-        for scale in range(len(scales)):
-            output[pair, 2 * scale + 1] /= output[pair, 2 * scale] + 1
-            output[pair, 2 * scale] = np.log1p(output[pair, 2 * scale])
-        output[pair, extra + 6] = np.log1p(after - first)
-        output[pair, extra + 7] = (after - first) / max(last - first, 1)
-    return output

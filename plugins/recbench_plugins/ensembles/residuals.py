@@ -1,11 +1,14 @@
 """Features from a base model's errors on the rows that resemble a pair."""
 
+from typing import ClassVar
+
 import numpy as np
 from scipy import sparse
 
 import recbench
 from recbench import Array, Pairs, Ratings
 from recbench_plugins.ensembles import residual_kernels as kernels
+from recbench_plugins.ensembles.timeline_kernels import around_in_time, fading_sums
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 USER_SCALES = np.array([1, 10, MINUTE, 10 * MINUTE, HOUR, DAY, 30 * DAY], np.float64)
@@ -14,6 +17,13 @@ ITEM_SCALES = np.array([DAY, 30 * DAY], np.float64)
 
 class Errors:
     """The training rows by item and by user, each with a taste and a base model's error."""
+
+    shapes: ClassVar = {
+        "by_item": "items -> users",
+        "by_user": "users -> items",
+        "by_item.2": "rows 2",
+        "by_user.2": "rows 2",
+    }
 
     def __init__(self, train: Ratings, residuals: Array) -> None:
         # Ratings less the user's and the item's mean, which say what is particular to a pair.
@@ -41,9 +51,18 @@ class Errors:
 class Timeline:
     """The errors on the user's rows, and on the item's, that lie near the pair in time."""
 
+    shapes: ClassVar = {
+        "users.starts": "users+1 <= rows",
+        "items.starts": "items+1 <= rows",
+        "users.times": "rows",
+        "items.times": "rows",
+    }
+
     def __init__(self, train: Ratings, residuals: Array) -> None:
-        self.users = _History(train, residuals, USER_SCALES)
-        self.items = _History(train.transposed(), residuals, ITEM_SCALES)
+        assert train.times is not None
+        by_time = np.argsort(train.times, kind="stable")
+        self.users = _History(train, residuals, by_time, USER_SCALES)
+        self.items = _History(train.transposed(), residuals, by_time, ITEM_SCALES)
 
     def features(self, pairs: Pairs) -> Array:
         assert pairs.times is not None
@@ -54,13 +73,23 @@ class Timeline:
 
 
 class _History:
-    def __init__(self, train: Ratings, residuals: Array, scales: Array) -> None:
+    shapes: ClassVar = {
+        "times": "rows",
+        "errors": "rows",
+        "values": "rows",
+        "scales": "scales",
+        "sums": "rows 2 scales 2",
+    }
+
+    def __init__(self, train: Ratings, residuals: Array, by_time: Array, scales: Array) -> None:
         assert train.times is not None
-        order = np.lexsort((train.times, train.users))
-        starts = np.append(0, train.user_counts.cumsum())
-        errors, values = residuals[order].astype(np.float32), train.values[order]
-        self.rows = starts, train.times[order], errors, values, scales
-        self.sums = kernels.fading_sums(*self.rows)
+        cells = train.users[by_time], np.arange(len(train))
+        grouped = sparse.csr_array((by_time, cells), (train.n_users, len(train)))  # a counting sort
+        self.starts, order = grouped.indptr.astype(np.int64), grouped.data
+        self.times, self.values = train.times[order], train.values[order]
+        self.errors, self.scales = residuals[order].astype(np.float32), scales
+        self.sums = fading_sums(self.starts, self.times, self.errors, scales)
 
     def around(self, codes: Array, times: Array) -> Array:
-        return kernels.around_in_time(*self.rows, self.sums, codes, times)
+        rows = self.starts, self.times, self.errors, self.values
+        return around_in_time(*rows, self.scales, self.sums, codes, times)

@@ -66,10 +66,12 @@ class Stack(recbench.Model):
     ) -> Iterator[tuple[Array, Array, Array]]:
         """For each fold: its warm rows, their features, and the first base's errors on them."""
         bases = [model.settled() for model in self.evidence_.bases]
-        folds, count = rng.permutation(len(train)) % self.folds, 0
+        places, count = rng.permutation(len(train)), 0
+        folds = places % self.folds
         for fold, own_rng in enumerate(rng.spawn(self.folds)):
             rest, rows = train.take(folds != fold), np.flatnonzero(folds == fold)
-            rows = rows[~rest.is_cold(train.pairs.take(rows))][: self.rows]
+            rows = rows[~rest.is_cold(train.pairs.take(rows))]
+            rows = rows[np.sort(np.argsort(places[rows])[: self.rows])]  # whatever the file's order
             if len(rows) and count < 0.9 * self.rows:
                 evidence = Evidence(_fitted(bases, rest, own_rng), rest, self.evidence_.sources)
                 features = evidence.features(train.pairs.take(rows))
@@ -78,18 +80,21 @@ class Stack(recbench.Model):
 
     def predict(self, pairs: Pairs) -> Array:
         predictions = np.empty(len(pairs))
-        for block in recbench.blocks(len(pairs), 8):
-            predictions[block] = self._predict(pairs.take(block))
+        warm = self.warm_[0][pairs.users] & self.warm_[1][pairs.items]
+        if not warm.all():
+            predictions[~warm] = self.evidence_.bases[0].predict(pairs.take(~warm))
+        rows = np.flatnonzero(warm)
+        for block in recbench.blocks(len(rows), 8):
+            predictions[rows[block]] = self._corrected(pairs.take(rows[block]))
         return predictions
 
-    def _predict(self, pairs: Pairs) -> Array:
+    def _corrected(self, pairs: Pairs) -> Array:
         features = self.evidence_.features(pairs)
         predictions = features[:, 0].astype(np.float64)
-        warm = self.warm_[0][pairs.users] & self.warm_[1][pairs.items]
         timed = np.zeros(len(pairs), bool)
         if self.timed_ and pairs.times is not None:
             timed = ~np.isnan(pairs.times)
-        for correction, rows in ((self.timed_, warm & timed), (self.timeless_, warm & ~timed)):
+        for correction, rows in ((self.timed_, timed), (self.timeless_, ~timed)):
             if correction and rows.any():
                 predictions[rows] += correction.predict(features[rows])
         return predictions
@@ -107,11 +112,11 @@ class Stack(recbench.Model):
         return bases * (1 + fits) / 2 + 1e-6 * fits * len(data) + 2e-5 * min(len(data), self.rows)
 
     def _sources(self, train: Ratings) -> Sources:
-        from recbench_plugins.ensembles.traits import traits_of
+        from recbench_plugins.ensembles.traits import of_attributes, of_links
 
         timed = self.times and train.timed and recbench.question().timed
-        sides = traits_of(train), traits_of(train.transposed())
-        return Sources(self.histograms, self.similar_items, timed, *sides)
+        traits = of_attributes(train), of_attributes(train.transposed()), of_links(train)
+        return Sources(self.histograms, self.similar_items, timed, *traits)
 
 
 def _fitted(

@@ -32,23 +32,27 @@ class Traits(NamedTuple):
         return np.hstack([output, self.axes[codes]])
 
 
-def traits_of(side: Ratings) -> list[Traits]:
-    """Those of the users who have rows: one for their attributes, and one for their links."""
-    traits, warm = [], side.user_counts > 0
-    if side.user_side.described:
-        features = sparse.csr_array(
-            sparse.diags_array(warm, dtype=np.float32) @ side.user_side.features
-        )
-        features = features[:, np.unique(features.indices)]
-        if features.nnz:
-            # The leading axes are a property of the table, so they take none of the model's draws.
-            points = recbench.embed(features[warm], AXES, np.random.default_rng(0))
-            axes = np.zeros((side.n_users, points.shape[1]), np.float32)
-            axes[warm] = points
-            traits.append(Traits(features, features, axes))
-    if side.links is not None:
-        links = (side.link_matrix() > 0).astype(np.float32)
-        links = sparse.csr_array(links + links.T / 2)
-        themselves = sparse.eye_array(side.n_users, dtype=np.float32, format="csr")
-        traits.append(Traits(themselves, links, np.log1p(links.sum(axis=1))[:, None]))
-    return traits
+def of_attributes(side: Ratings) -> Traits | None:
+    """From the attributes of the users who have rows."""
+    if not side.user_side.described:
+        return None
+    warm = side.user_counts > 0
+    features = sparse.diags_array(warm, dtype=np.float32) @ side.user_side.features
+    if not features.nnz:
+        return None
+    features = features[:, np.unique(features.indices)]
+    # The leading axes are a property of the table, so they take none of the model's draws.
+    points = recbench.embed(features[warm], AXES, np.random.default_rng(0))
+    axes = np.zeros((side.n_users, points.shape[1]), np.float32)
+    axes[warm] = points
+    return Traits(features, features, axes)
+
+
+def of_links(train: Ratings) -> Traits | None:
+    """A user's feature is being themselves. A link counts half as much from its far end."""
+    if train.links is None:
+        return None
+    links = (train.link_matrix() > 0).astype(np.float32)
+    links = sparse.csr_array(links + links.T / 2)
+    themselves = sparse.eye_array(train.n_users, dtype=np.float32, format="csr")
+    return Traits(themselves, links, np.log1p(links.sum(axis=1))[:, None])

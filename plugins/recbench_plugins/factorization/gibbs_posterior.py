@@ -1,6 +1,7 @@
 """What `bpmf` keeps of its chain, and the predictions from it."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -44,6 +45,15 @@ class Draws:
 
 @dataclass
 class Posterior:
+    shapes: ClassVar = {
+        "users.vectors": "u width%16",
+        "items.vectors": "i width",
+        "users.variances": "u rank%16",
+        "items.variances": "i rank",
+        "users.rows": "users < u",
+        "items.rows": "items < i",
+    }
+
     users: Draws
     items: Draws
     noise_variance: float

@@ -76,7 +76,7 @@ def moments(
     draws = U.shape[1] // width
     for pair in order[first * len(order) // step : (first + 1) * len(order) // step]:
         user, item, summed, squared, within = users[pair], items[pair], 0.0, 0.0, full(0)
-        for start in range(0, U.shape[1], width):
+        for start in range(0, draws * width, width):
             product = full(0)
             for f in range(0, width, WIDTH):
                 u, v = load(U, user, start + f), load(V, item, start + f)

@@ -1,6 +1,7 @@
 """The network as a scikit-learn regressor."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from recbench_plugins.learners.regressor import Regressor
 
 @dataclass(eq=False, repr=False)
 class BpRegressor(Regressor):
+    shapes: ClassVar = {"layers_": "inputs hidden%16"}
+
     hidden: int = 100
     activation: str = "tanh"
     epochs: int = 12

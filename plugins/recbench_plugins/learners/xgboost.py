@@ -12,7 +12,8 @@ class Xgboost(recbench.Learner):
     """Gradient-boosted trees, from the xgboost library.
 
     Chen and Guestrin 2016. It stops adding trees when they no longer help on a slice of the rows.
-    Where the gain on that slice may be chance, it shrinks its output towards 0.
+    Where the gain on that slice may be chance, it shrinks its output towards 0. On few
+    rows one slice says little, so a committee of models, each with its own, can stop together.
     """
 
     rounds: int = param(500, ge=1, help="Most trees.")
@@ -27,8 +28,12 @@ class Xgboost(recbench.Learner):
     min_rows: float = param(50.0, ge=0, search=(10, 500), help="Fewest rows in a leaf.")
     row_share: float = param(0.8, gt=0, le=1, help="Share of the rows that a tree sees.")
     column_share: float = param(0.5, gt=0, le=1, search=(0.3, 1), help="Likewise of the columns.")
+    linear: bool = param(False, help="Start from a ridge regression, which spares many trees.")
     validation: float = param(
         0.1, ge=0, lt=1, help="Share of rows that stops it; 0 runs all rounds."
+    )
+    committee: int = param(
+        1, ge=1, help="Most models to average, each with its own slice; fewer on many rows."
     )
 
     def build(self, rng: np.random.Generator) -> Any:
@@ -44,7 +49,14 @@ class Xgboost(recbench.Learner):
         }
         if self.learning_rate:
             options["eta"] = self.learning_rate
-        return XgboostRegressor(options, self.rounds, self.validation, recbench.draw_seed(rng))
+        return XgboostRegressor(
+            options,
+            self.rounds,
+            self.validation,
+            self.linear,
+            self.committee,
+            recbench.draw_seed(rng),
+        )
 
 
 @recbench.hookimpl
