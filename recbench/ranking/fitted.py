@@ -9,7 +9,7 @@ import numpy as np
 
 from recbench.arrays import Array, Sparse
 from recbench.compute.seeds import generator
-from recbench.contracts.model import Model, blocks
+from recbench.contracts.model import BLOCK_CELLS, Model
 from recbench.data.events import Scale
 from recbench.data.histories import Histories
 from recbench.data.ratings import Ratings
@@ -21,6 +21,7 @@ from recbench.ranking.ties import BARRED, LAST, OPEN, Ties
 
 MANY_ITEMS = 8192
 """Below this many, it is as quick to score them all."""
+_NARROWEST = 512
 
 
 class Listing(NamedTuple):
@@ -168,9 +169,13 @@ class Fitted:
                 clipped(values, scale), 1
             )
 
-        warm = np.flatnonzero(~cold)
-        for block in blocks(len(warm), len(standing)):
-            fill(warm[block], checked(score(warm[block]), self._shape(warm[block])), self.scale)
+        warm, width = np.flatnonzero(~cold), len(standing)
+        while len(warm):
+            rows, warm = np.split(warm, [max(1, BLOCK_CELLS // width)])
+            fill(rows, scores := checked(score(rows), self._shape(rows)), self.scale)
+            # Sparse scores, or one row for all, leave room for more users in the next block.
+            held = scores.size if getattr(scores, "strides", (1,))[0] else 0
+            width = min(len(standing), max(held // len(rows), width // 8, _NARROWEST))
         if len(rows := np.flatnonzero(cold)):
             fill(rows, np.broadcast_to(self.fallback, self._shape(rows)), None)
         return listing

@@ -116,7 +116,9 @@ def _cells(board: Board, row: Row) -> list[Cell]:
 def _notes(board: Board) -> list[str]:
     notes = list(board.notes)
     if _mostly_cold(board):
-        notes.append(f"Most test users are new. '{WARM}' is {board.metric} for the others.")
+        notes.append(
+            f"Most test users are new. '{WARM}' is {board.metric} where there is a history."
+        )
     if any(row.tied for row in board.rows):
         notes.append(f"{TIE} cannot be told from the best (paired test, corrected for all pairs).")
     for row in {row.model: row for row in board.rows}.values():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -60,10 +60,14 @@ class Key:
     repeated: Array
     """Whether each one's user had its item before."""
     n_units: int
+    _: KW_ONLY
+    warm: Array | None = None
+    """Whether each one's user had any history, where training rows do not tell."""
 
     def slices(self) -> dict[str, Array]:
         train, pairs = self.fold.train, self.fold.coded(self.truth)
-        warm, counts = train.user_counts[pairs.users] > 0, train.item_counts[pairs.items]
+        warm = train.user_counts[pairs.users] > 0 if self.warm is None else self.warm
+        counts = train.item_counts[pairs.items]
         head = np.quantile(train.item_counts[train.item_counts > 0], 1 - HEAD_SHARE)
         masks = {
             WARM: warm,

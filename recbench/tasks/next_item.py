@@ -62,7 +62,9 @@ class NextItemTask(ListTask):
             lengths[kept],
         )
         counts |= {"test_rows": len(events), "tied_rows": _tied(questions, truth)}
-        key = ListKey(fold, truth, repeated[kept], len(users), each, each, units)
+        key = ListKey(
+            fold, truth, repeated[kept], len(users), each, each, units, warm=lengths[kept] > 0
+        )
         survey = survey or survey_of_users(fold, users, counts)
         return ListExam(self.metrics, survey, None, key, questions, self.depth)
 
