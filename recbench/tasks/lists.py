@@ -70,6 +70,10 @@ class ListTask(Task):
         """Those that apply, of the lists that any shop has already."""
         return ["popular", *["trending"] * ratings.timed, *["own-history"] * self.allows_seen]
 
+    def learners(self, ratings: Ratings) -> list[str]:
+        """Those that apply, of the models that use all that the data has."""
+        return [*["content"] * ratings.item_side.described, "xgboost-ranker"]
+
     def like_bar(self, train: Ratings) -> float:
         return min(train.bar, self.relevant) if isinstance(self.relevant, float) else train.bar
 

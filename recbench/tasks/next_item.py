@@ -27,7 +27,13 @@ class NextItemTask(ListTask):
         return "rolling" if ratings.spans_time else "leave-last"
 
     def default_models(self, ratings: Ratings) -> list[str]:
-        return [*self.baselines(ratings), "item-cosine", "ease"]
+        return [
+            *self.baselines(ratings),
+            "item-cosine",
+            "ease",
+            "next-ridge",
+            *self.learners(ratings),
+        ]
 
     def validation(self, splitter: Splitter, registry: Registry) -> Splitter:
         if splitter.respects_time:

@@ -21,10 +21,8 @@ class TopNTask(ListTask):
         return "rolling" if ratings.spans_time else "holdout"
 
     def default_models(self, ratings: Ratings) -> list[str]:
-        return [
-            *self.baselines(ratings),
-            *("item-cosine", "rp3beta", "user-cosine", "ease", "als", "bpr"),
-        ]
+        models = "item-cosine", "rp3beta", "user-cosine", "ease", "graph-filter", "als", "bpr"
+        return [*self.baselines(ratings), *models, *self.learners(ratings)]
 
     def hits(self, test: Ratings) -> Array:
         """A pair is a hit by its latest rating, and by any of its kinds of event."""
