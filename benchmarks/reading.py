@@ -56,7 +56,7 @@ def measured(call):
 
 def json_by_pandas(path):
     """In pieces, since pandas needs many gigabytes for the whole."""
-    return pd.concat(pd.read_json(path, lines=True, chunksize=200_000, convert_dates=False))
+    return pd.concat(pd.read_json(path, lines=True, chunksize=200_000))
 
 
 def main(rows):

@@ -30,10 +30,10 @@ def read_ids_column(table: Table, index: int) -> tuple[Array, Array]:
                 f"the id {sizes[rounded.argmax()]:g} in {table.name(index)!r} is a float too large "
                 "to have kept its last digits. Save ids as integers or as text.",
             )
-    return encode(column, escaped=table.escaped)
+    return encode(column, textual=table.textual)
 
 
-def encode(column: pa.ChunkedArray, *, escaped: bool = False) -> tuple[Array, Array]:
+def encode(column: pa.ChunkedArray, *, textual: bool = False) -> tuple[Array, Array]:
     """Codes and distinct ids. Whole numbers stay integers, and all else becomes text."""
     codes, distinct = distinct_cells(column)
     if pa.types.is_floating(distinct.type):  # whole numbers turn into these beside a missing value
@@ -42,8 +42,8 @@ def encode(column: pa.ChunkedArray, *, escaped: bool = False) -> tuple[Array, Ar
             distinct = pa.array(numbers, from_pandas=True).cast(pa.int64(), safe=False)
         else:
             distinct = pa.array([None if np.isnan(n) else id_text(n) for n in numbers])
-    elif not pa.types.is_integer(distinct.type):
-        distinct = _without_float_marks(_tidied(_as_text(distinct), escaped))
+    elif textual or not pa.types.is_integer(distinct.type):
+        distinct = _without_float_marks(_tidied(_as_text(distinct), textual))
     merged = distinct.dictionary_encode()
     if len(merged.dictionary) < len(distinct):
         codes = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))[codes]
@@ -53,7 +53,7 @@ def encode(column: pa.ChunkedArray, *, escaped: bool = False) -> tuple[Array, Ar
 def read_texts(table: Table, index: int) -> tuple[Array, Array]:
     """Each row's place among some texts, the last of which is the empty one."""
     codes, distinct = distinct_cells(table.columns[index])
-    texts = _tidied(_as_text(distinct), table.escaped).fill_null("")
+    texts = _tidied(_as_text(distinct), table.textual).fill_null("")
     return codes, np.append(texts.to_numpy(zero_copy_only=False), "")
 
 

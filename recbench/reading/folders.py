@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from recbench.messages import UsageError, count
-from recbench.reading.table import Table, text_column
+from recbench.reading.table import Table, end_to_end, text_column
 
 _VERSIONED = {"Delta": {"_delta_log"}, "Hudi": {".hoodie"}, "Iceberg": {"metadata", "data"}}
 
@@ -64,9 +64,9 @@ def join_parts(folder: Path, parts: Mapping[Path, Table]) -> Table:
         ends[:] = accumulate(sizes)
         values = [list(own.values()) for own in keys]
         return [
-            _end_to_end([piece.columns[index] for piece in pieces])
+            end_to_end([piece.columns[index] for piece in pieces])
             if index < width
-            else _end_to_end(
+            else end_to_end(
                 [text_column([v[index - width]] * n) for v, n in zip(values, sizes, strict=True)]
             )
             for index in indices
@@ -83,16 +83,9 @@ def join_parts(folder: Path, parts: Mapping[Path, Table]) -> Table:
     names = first.names and [*first.names, *keys[0]]
     head = joined(tables, list(range(width + len(keys[0]))), 0)
     notes = (count(len(tables), "part"), *first.notes)
-    return Table(folder.resolve().name, names, head, place, notes, fetch, first.escaped)
+    return Table(folder.resolve().name, names, head, place, notes, fetch, first.textual)
 
 
 def _partition(path: PurePath) -> dict[str, str]:
     pairs = (unquote(part).partition("=") for part in path.parts[:-1] if "=" in part)
     return {name: value.replace("__HIVE_DEFAULT_PARTITION__", "") for name, _, value in pairs}
-
-
-def _end_to_end(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    columns = [column for column in columns if len(column)] or columns[:1]
-    if len({column.type for column in columns}) > 1:
-        columns = [column.cast(pa.string()) for column in columns]
-    return pa.chunked_array([chunk for each in columns for chunk in each.chunks], columns[0].type)

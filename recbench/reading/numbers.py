@@ -41,10 +41,14 @@ def numbers_among(texts: Sequence[str]) -> Array | None:
 
 def cast_to_numbers(column: pa.ChunkedArray) -> Array | None:
     """The column as floats, if it is written in the plainest way."""
+    numbers, end = np.empty(len(column)), 0
     try:
-        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+        for chunk in column.chunks:  # one at a time, so that the column is not held twice
+            cast = chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            numbers[end : (end := end + len(chunk))] = cast
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+    return numbers
 
 
 def read_numbers(table: Table, index: int, what: str) -> Array:

@@ -37,8 +37,8 @@ class Table:
     notes: tuple[str, ...] = ()
     fetch: Callable[[list[int]], Sequence[pa.ChunkedArray]] | None = None
     """Reads some columns in full."""
-    escaped: bool = False
-    """Whether text may have an apostrophe in front, against a spreadsheet's formulas."""
+    textual: bool = False
+    """Whether the cells are text, even if held as integers, perhaps guarded by an apostrophe."""
     _samples: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     def whole(self, indices: Iterable[int] | None = None) -> Self:
@@ -77,6 +77,13 @@ class Table:
 
 def text_column(cells: Iterable[str]) -> pa.ChunkedArray:
     return pa.chunked_array([list(cells)], pa.string())
+
+
+def end_to_end(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    columns = [column for column in columns if len(column)] or columns[:1]
+    if len({column.type for column in columns}) > 1:
+        columns = [column.cast(pa.string()) for column in columns]
+    return pa.chunked_array([chunk for each in columns for chunk in each.chunks], columns[0].type)
 
 
 def _short_text(cell: pa.Scalar) -> str:

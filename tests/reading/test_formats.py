@@ -332,3 +332,11 @@ def test_a_small_file_cannot_take_much_memory(saved):
     assert not done.stderr
     for line, words in zip(done.stdout.splitlines(), expected, strict=True):
         assert words in line
+
+
+@pytest.mark.parametrize("odd", ["7", "007", "0x7", "-7", "+7", "x", "4294967296"])
+def test_a_long_file_in_pieces_keeps_its_ids_as_typed(read, rows_of, monkeypatch, odd):
+    monkeypatch.setattr("recbench.reading.formats.parsing.PIECE_BYTES", 200)
+    rows = [(str(n % 9), str(n + 10), n % 5, 1_600_000_000 + n) for n in range(100)]
+    rows[60] = ("0", odd, 2.5, 1_700_000_000)
+    assert rows_of(read(text(rows=rows) + "\n" * 500)) == rows

@@ -10,17 +10,15 @@ from itertools import islice
 from typing import Any, NoReturn
 
 import pyarrow as pa
-import pyarrow.csv
 
 from recbench.messages import UsageError
 from recbench.reading import limits
+from recbench.reading.formats.parsing import UNIT, is_filler, parse, quotes
 from recbench.reading.header import TOP_ROWS, find_start
 from recbench.reading.table import HEAD_ROWS, Hints, Table, text_column
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
-THREADED_BYTES = 16 << 20
 _HEAD_BYTES = 2 * limits.MAX_LINE
-_UNIT = "\x1f"  # stands in for `::`, since parsers want one character
 
 
 def read_rows(data: bytes, source: str, hints: Hints) -> Table:
@@ -52,7 +50,7 @@ def read_rows(data: bytes, source: str, hints: Hints) -> Table:
         return text.columns(first, width, indices)
 
     columns = [text_column(row[index] for row in rows) for index in range(width)]
-    return Table(source, names, columns, place, notes, fetch, escaped=True)
+    return Table(source, names, columns, place, notes, fetch, textual=True)
 
 
 def find_separator(data: bytes, source: str, *, spaces: bool = True) -> str:
@@ -60,7 +58,7 @@ def find_separator(data: bytes, source: str, *, spaces: bool = True) -> str:
     tallies, head = {}, _head(data)
     for separator in SEPARATORS if spaces else SEPARATORS[:-1]:
         records = islice(_records(*_with_one_delimiter(head, separator)), TOP_ROWS)
-        widths = Counter(len(cells) for _, cells in records if not _is_filler("".join(cells)))
+        widths = Counter(len(cells) for _, cells in records if not is_filler("".join(cells)))
         if not widths:
             raise UsageError(f"{source} is empty.")
         tallies[separator] = max((n for width, n in widths.items() if width >= 2), default=0)
@@ -89,47 +87,23 @@ class _Text:
 
     def columns(self, first: int, width: int, indices: list[int]) -> list[pa.ChunkedArray]:
         try:
-            table = self._parse(first, width, indices, tidy=True)
-        except pa.ArrowInvalid:
-            try:
-                table = self._parse(first, width, indices, tidy=False)
-            except pa.ArrowInvalid as error:
-                self.refuse_uneven_row(first, width)
-                raise UsageError(f"{self.source} cannot be read as a table: {error}") from None
-        limits.check_shape(self.source, len(table), len(indices))
+            columns = parse(self.data, self._offset(first), self.delimiter, width, indices)
+        except pa.ArrowInvalid as error:
+            self.refuse_uneven_row(first, width)
+            raise UsageError(f"{self.source} cannot be read as a table: {error}") from None
+        limits.check_shape(self.source, len(columns[0]), len(indices))
         if b'"' in self.data:
             lines = self.data.count(b"\n") or self.data.count(b"\r")
-            if first + len(table) <= lines + (self.data[-1] not in b"\r\n"):
+            if first + len(columns[0]) <= lines + (self.data[-1] not in b"\r\n"):
                 self._refuse_open_quote()
-        return list(table.columns)
-
-    def _parse(self, first: int, width: int, indices: list[int], *, tidy: bool) -> pa.Table:
-        """Threads do not pay on a small file, and cannot be trusted with a Python handler."""
-        names = [str(index) for index in range(width)]
-        threaded = tidy and len(self.data) > THREADED_BYTES
-        block = limits.MAX_LINE * (2 + width // 200)
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self.data)[self._offset(first) :]),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=threaded, block_size=block),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.delimiter,
-                quote_char='"' if _quotes(self.delimiter) else False,
-                newlines_in_values=b'"' in self.data,
-                invalid_row_handler=None if tidy else _skip_filler,
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                include_columns=[names[index] for index in indices],
-            ),
-        )
+        return columns
 
     def _offset(self, line: int) -> int:
         ends = islice(re.finditer(rb"\r\n|\r|\n", self.data), line - 1)
         return max((end.end() for end in ends), default=0)
 
     def refuse_uneven_row(self, first: int, width: int) -> None:
-        rows = (r for r in self.records(first) if not _is_filler("".join(r[1])))
+        rows = (r for r in self.records(first) if not is_filler("".join(r[1])))
         if uneven := next((row for row in rows if len(row[1]) != width), None):
             self._refuse_open_quote()
             varied = sum(len(cells) != width for _, cells in islice(rows, TOP_ROWS)) > 1
@@ -165,22 +139,17 @@ def _head(data: bytes) -> bytes:
 
 def _with_one_delimiter(data: bytes, separator: str) -> tuple[bytes, str]:
     if separator == "::":
-        return data.replace(b"::", _UNIT.encode()), _UNIT
+        return data.replace(b"::", UNIT.encode()), UNIT
     runs = (b"  ", b" \n", b" \r", b"\n ", b"\t")
     if separator == " " and (b" " in (data[:1], data[-1:]) or any(run in data for run in runs)):
         data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", data))
     return data, separator
 
 
-def _quotes(delimiter: str) -> bool:
-    """MovieLens's `::` files do not quote: a title may begin with a quotation mark."""
-    return delimiter != _UNIT
-
-
 def _reader(data: bytes, delimiter: str, *, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="")
-    quoting: Any = csv.QUOTE_MINIMAL if _quotes(delimiter) else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quotes(delimiter) else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict)
 
 
@@ -194,11 +163,3 @@ def _records(data: bytes, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             line = reader.line_num + 1
     except csv.Error:  # a field longer than any line, which means an open quote
         yield line, ['"']
-
-
-def _is_filler(text: str) -> bool:
-    return re.fullmatch(rf"[\s,;|{_UNIT}]*|```\w*", text) is not None
-
-
-def _skip_filler(row: Any) -> str:
-    return "skip" if _is_filler(row.text) else "error"

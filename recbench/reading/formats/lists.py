@@ -28,7 +28,7 @@ def read_lists(data: bytes, source: str) -> Table | None:
     split = [_split(line, spaced) for line in filled.values()]
     columns = [text_column(row[side] for row in split) for side in (0, 1)]
     numbers = list(filled)
-    return Table(source, None, columns, lambda row: f"line {numbers[row]}", escaped=True)
+    return Table(source, None, columns, lambda row: f"line {numbers[row]}", textual=True)
 
 
 def _split(line: str, spaced: bool) -> tuple[str, str]:

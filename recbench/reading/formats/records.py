@@ -12,7 +12,6 @@ import pyarrow.json
 
 from recbench.messages import UsageError
 from recbench.reading import limits
-from recbench.reading.formats.delimited import THREADED_BYTES
 from recbench.reading.formats.frames import column_of, read_frame, read_records
 from recbench.reading.roles.names import role_of
 from recbench.reading.table import HEAD_ROWS, Hints, Table
@@ -21,6 +20,7 @@ _REMARKS = rb"(?:\s*(?://|```)[^\r\n]*)*+\s*"
 _START = re.compile(_REMARKS + rb'(?=\{\s*["}]|\[\s*[\[\]{])')
 _LINE = re.compile(rb"[^\r\n]+")
 _SAMPLED_BYTES = 4 << 20
+_THREADED_BYTES = 16 << 20
 
 
 def is_json(data: bytes) -> bool:
@@ -54,7 +54,7 @@ def _read_lines(data: bytes, source: str) -> Table:
         try:
             table = pyarrow.json.read_json(
                 pa.BufferReader(data),
-                pyarrow.json.ReadOptions(len(data) > THREADED_BYTES, 2 * limits.MAX_LINE),
+                pyarrow.json.ReadOptions(len(data) > _THREADED_BYTES, 2 * limits.MAX_LINE),
                 pyarrow.json.ParseOptions(pa.schema(fields), unexpected_field_behavior="ignore"),
             )
             return list(table.columns)
