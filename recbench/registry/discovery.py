@@ -12,6 +12,12 @@ from recbench.messages import explain
 from recbench.registry import hooks
 
 
+@functools.cache
+def plugin_packages() -> set[str]:
+    """The top-level packages that the installed plugins lie in."""
+    return {point.module.partition(".")[0] for point in entry_points(group=hooks.ENTRY_POINTS)}
+
+
 class Plugins:
     """The installed plugins of some entry-point groups, and any objects given beside them."""
 

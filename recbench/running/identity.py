@@ -14,6 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from recbench.contracts.component import Component
+from recbench.registry.discovery import plugin_packages
 from recbench.registry.hooks import ENTRY_POINTS
 
 _owners = cache(metadata.packages_distributions)
@@ -99,7 +100,7 @@ class _Content(pickle.Pickler):
         """A library is known by its version. Anything else by its text, and its imports."""
         top = module.__name__.partition(".")[0]
         root = Path(getattr(sys.modules.get(top, module), "__file__", None) or "")
-        is_plugin = top.startswith("recbench") or top in _plugin_packages()
+        is_plugin = top == "recbench" or top in plugin_packages()
         if top in sys.stdlib_module_names or ("site-packages" in root.parts and not is_plugin):
             return top, _distribution(top)
         if root.stem != "__init__":
@@ -122,11 +123,6 @@ def text_of(file: Path) -> str:
             files += [path for path in near if path not in files]
             versions += [] if near else [_distribution(name)]
     return fingerprint(files, versions)
-
-
-@cache
-def _plugin_packages() -> set[str]:
-    return {point.module.partition(".")[0] for point in metadata.entry_points(group=ENTRY_POINTS)}
 
 
 def _names(code: CodeType) -> list[str]:
