@@ -1,0 +1,151 @@
+"""Self-attention over a user's last events."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+import numpy as np
+
+import recbench
+from recbench import Array, param
+from recbench_plugins.neural.packing import Sequences
+
+if TYPE_CHECKING:
+    from recbench_plugins.neural.training import Training
+
+UNREHEARSED_EPOCHS, MAX_EPOCHS = 20, 200
+GAIN = 0.01
+"""The share by which more epochs must beat the best so far."""
+
+
+class Sasrec(recbench.Model):
+    """A causal transformer reads a history, and an item scores its vector times the last state.
+
+    Kang and McAuley 2018, with the softmax loss of Klenitskiy and Vasilev 2023. It learns from
+    every event, and not just each user's last `length`; it averages its weights over the latest
+    steps; and where lists leave out seen items, so does its loss. Unless told its epochs, it finds
+    them in a rehearsal, and then fits anew. It runs on a CUDA GPU if there is one, where a seed
+    does not fix the last digits. A cold user or item scores 0.
+    """
+
+    output = "score"
+    requires: ClassVar = {"torch": "pip install 'recbench[torch]'"}
+
+    factors: int = param(
+        64, ge=1, le=4096, search=[32, 64, 128, 256], help="Length of each vector."
+    )
+    layers: int = param(2, ge=1, le=64, search=(1, 4), help="Blocks of attention.")
+    heads: int = param(1, ge=1, help="Heads of attention, which must divide the factors.")
+    length: int | None = param(
+        None, ge=1, le=4096, help="Events read; by default what 99% of histories fit in, up to 100."
+    )
+    dropout: float | None = param(
+        None, ge=0, lt=1, search=(0.05, 0.6), help="By default 0.2, rising to 0.5 on sparse data."
+    )
+    softmax: Literal["sampled", "full"] = param(
+        "sampled", help="Whether the next item must beat a sample of the items, or all."
+    )
+    negatives: int | None = param(
+        None, ge=1, help="Items in a sample; by default 512, rising to 2,048 on sparse data."
+    )
+    epochs: int | None = param(
+        None, ge=0, help="Passes over the events; by default until a rehearsal stops gaining."
+    )
+    learning_rate: float = param(0.004, gt=0, search=(0.001, 0.01), help="Size of Adam's step.")
+    batch: int = param(2048, ge=1, help="Events in a step.")
+
+    def __post_init__(self) -> None:
+        if self.factors % self.heads:
+            raise ValueError(f"{self.heads} heads do not divide {self.factors} factors")
+
+    def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
+        from recbench_plugins.neural.hardware import job_threads
+
+        # A generator of its own, so that a settled copy with the same seed repeats this fit.
+        own = np.random.default_rng(recbench.draw_seed(rng))
+        with job_threads():
+            self.epochs_ = self._search(train, rng) if self.epochs is None else self.epochs
+            training = self._start(train, own)
+            for _ in range(self.epochs_):
+                training.epoch()
+            self.weights_ = training.weights()
+
+    def scores_for(self, histories: recbench.Histories) -> Array:
+        from recbench_plugins.neural.network import last_states
+
+        sequences = self._sequences(histories)
+        states = last_states(self.weights_, sequences, self.layers, self.heads)
+        scores = np.zeros((len(histories), len(self.places_)), np.float32)
+        warm = np.flatnonzero(self.places_ >= 0)
+        scores[:, warm] = states @ self.weights_["items"][: len(warm)].T
+        return scores
+
+    def settled(self) -> Self:
+        return self.fresh({"epochs": self.epochs_})
+
+    def cost(self, data: recbench.Ratings) -> float:
+        rivals = min(self._negatives(data), data.n_items)
+        each = self.factors * (
+            4e-8 * self.layers + 4e-11 * rivals + 2e-9 * data.n_items / self.batch
+        )
+        return each * data.n_events * (70 if self.epochs is None else self.epochs)
+
+    def _search(self, train: recbench.Ratings, rng: np.random.Generator) -> int:
+        """Look at a rehearsal's score ever more rarely, until two looks in a row show no gain."""
+        rehearsal = next(recbench.rehearsals(train, rng), None)
+        if rehearsal is None:
+            return UNREHEARSED_EPOCHS
+        understudy = self.fresh({"epochs": 0}).fitted(rehearsal.train, rng)
+        training = understudy._start(rehearsal.train, rng)
+        # On little data an epoch is too few steps to show anything.
+        least = min(max(64 * self.batch // max(rehearsal.train.n_events, 1), 2), 10)
+        done, misses, best, chosen = 0, 0, -np.inf, 0
+        while misses < 2 and done < MAX_EPOCHS:
+            for _ in range(more := min(max(least, done // 4), MAX_EPOCHS - done)):
+                training.epoch()
+            done, understudy.weights_ = done + more, training.weights()
+            score = rehearsal.score(understudy)
+            misses = 0 if score - GAIN * abs(score) > best else misses + 1
+            if score > best:
+                best, chosen = score, done
+        return chosen or done
+
+    def _start(self, train: recbench.Ratings, rng: np.random.Generator) -> Training:
+        from recbench_plugins.neural.training import Recipe, Training
+
+        warm = train.item_counts > 0
+        self.places_ = np.where(warm, warm.cumsum() - 1, -1)
+        sequences = self._sequences(recbench.Histories.of(train.events))
+        lengths = sequences.lengths[sequences.lengths > 0]
+        length = self.length or int(np.clip(np.quantile(np.append(lengths, 4), 0.99), 4, 100))
+        cells = max(self.batch, length) * (20 * self.factors + 4 * self.heads * length)
+        size = 7 * self.factors * (warm.sum() + 6 * self.layers * self.factors)
+        recbench.require_memory(4 * (size + self.layers * cells), "its network")
+        recipe = Recipe(
+            self.factors,
+            self.layers,
+            self.heads,
+            length,
+            0.2 + 0.3 * recbench.sparseness(train) if self.dropout is None else self.dropout,
+            self._negatives(train),
+            self.learning_rate,
+            self.batch,
+            recbench.question().allows_seen,
+        )
+        return Training(recipe, sequences, rng)
+
+    def _negatives(self, train: recbench.Ratings) -> int:
+        if self.softmax == "full":
+            return train.n_items
+        return self.negatives or round(512 * 4 ** recbench.sparseness(train))
+
+    def _sequences(self, histories: recbench.Histories) -> Sequences:
+        """Without the items that have no vector."""
+        places = self.places_[histories.events.items]
+        lengths = np.bincount(histories.events.users[places >= 0], minlength=len(histories))
+        return Sequences(places[places >= 0], lengths)
+
+
+@recbench.hookimpl
+def recbench_models() -> list[type[recbench.Model]]:
+    return [Sasrec]
