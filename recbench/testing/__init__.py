@@ -6,28 +6,37 @@ def test_conforms(check):
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 from unittest import SkipTest
 
 import hypothesis
-from hypothesis import strategies
 
 from recbench.compute.resources import using_threads
 from recbench.contracts.component import Component
+from recbench.contracts.model import Model
+from recbench.contracts.question import asking
 from recbench.messages import Skip, UsageError, explain, suggestion
 from recbench.registry.local_files import LOCAL_SPEC
 from recbench.registry.registry import KINDS, Registry
-from recbench.testing import model_checks, other_checks
-from recbench.testing.examples import LARGE, Example, examples
+from recbench.testing import ability_checks, model_checks, other_checks, splitter_checks
+from recbench.testing.examples import LARGE, QUESTIONS, WIDE, Example, Holds, examples
+from recbench.testing.saving_check import saving
 
-CHECKS: dict[str, list[Callable[[Any, Example], None]]] = {
-    "model": model_checks.CHECKS,
+CHECKS: dict[str, list[Holds]] = {
+    "model": [*model_checks.CHECKS, saving, *ability_checks.ABILITIES],
+    "splitter": splitter_checks.CHECKS,
     **other_checks.CHECKS,
 }
 _ONCE = ("dataset", "engine")
 """Their checks need no example."""
+_WIDE = (
+    model_checks.scores_match_predict,
+    ability_checks.histories_match_users,
+    ability_checks.lists_lead_with_true_scores,
+)
+"""A shortcut that only a large catalogue takes would break these."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Check:
     """One named property of one component. Calling it raises with the smallest failing example."""
 
     component: Component
-    holds: Callable[[Any, Example], None]
+    holds: Holds
     examples: int
 
     def __str__(self) -> str:
@@ -44,52 +53,74 @@ class Check:
     def __call__(self) -> None:
         if reason := self.component.waives.get(str(self)):
             raise SkipTest(f"waived: {reason}")
+        once = self.component.kind in _ONCE
         failures: list[tuple[Example, Exception]] = []
+        skips: list[Skip | None] = []
 
         def attempt(example: Example) -> None:
+            example = self._suited(example)
             try:
-                self.holds(self.component.fresh(), example)
-            except Skip:
-                return
+                with asking(example.question):
+                    self.holds(self.component.fresh(), example)
+            except Skip as skip:
+                skips.append(skip)
             except Exception as error:
                 failures.append((example, error))
                 raise
+            else:
+                skips.append(None)
 
         @hypothesis.settings(
-            max_examples=1 if self.component.kind in _ONCE else self.examples,
+            max_examples=self.examples,
             deadline=None,
             database=None,
             derandomize=True,
+            phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
             report_multiple_bugs=False,
             suppress_health_check=list(hypothesis.HealthCheck),
             verbosity=hypothesis.Verbosity.quiet,
         )
-        @hypothesis.given(strategies.just(None) if self.component.kind in _ONCE else examples())
+        @hypothesis.given(examples())
         def search(example: Example) -> None:
             attempt(example)
 
         try:
             with using_threads(1):
-                search()
-                if self.component.kind == "model":
-                    attempt(LARGE)  # some code runs only with enough rows
+                if not once:
+                    search()
+                attempt(LARGE)
+                if self.holds in _WIDE or (all(skips) and not once):
+                    attempt(WIDE)
         except Exception:
             if not failures:
                 raise
             example, error = failures[-1]
             problem = str(error) if isinstance(error, AssertionError) else explain(error)
             raise AssertionError(
-                f"{problem}\nThe smallest example:\n{example}" if example else problem
+                problem if once else f"{problem}\nThe smallest example:\n{example}"
             ) from error
+        if all(skips):
+            raise AssertionError(f"nothing was checked, as it skipped every example: {skips[-1]}")
+
+    def _suited(self, example: Example) -> Example:
+        """With the tables that a model needs and, for a list model, one of the questions."""
+        if not isinstance(model := self.component, Model):
+            return example
+        return replace(
+            example,
+            described=example.described or bool(model.lacks(example.ratings)),
+            asked=QUESTIONS[example.seed % len(QUESTIONS)] if model.output == "score" else None,
+        )
 
 
 def checks(component: object, *, examples: int = 20, plugins: Sequence[object] = ()) -> list[Check]:
     """The checks for a spec, a class or an instance of any kind.
 
-    Where two kinds share a name, a spec says which: `grouping:random`.
+    Where two kinds share a name, a spec says which: `grouping:random`. The checks of a model's
+    optional abilities are there if it has them.
     """
     built = _build(component, Registry(plugins))
-    return [Check(built, holds, examples) for holds in CHECKS[built.kind]]
+    return [Check(built, holds, examples) for holds in CHECKS[built.kind] if _applies(holds, built)]
 
 
 @dataclass(frozen=True)
@@ -110,6 +141,11 @@ def verdicts(component: object, **options: Any) -> Iterator[Verdict]:
             yield Verdict(str(check), "failed", str(failure))
         else:
             yield Verdict(str(check), "ok")
+
+
+def _applies(holds: Holds, component: Component) -> bool:
+    ability = ability_checks.ABILITIES.get(holds)
+    return not ability or getattr(type(component), ability, None) != getattr(Model, ability, None)
 
 
 def _build(source: object, registry: Registry) -> Component:

@@ -1,17 +1,14 @@
 """What must hold for every model."""
 
 import pickle
-from collections.abc import Callable
-from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from recbench.contracts.model import Model
+from recbench.data.ratings import Ratings
 from recbench.data.rows import Pairs
-from recbench.testing.examples import Example, require, require_same
-
-ROUNDING = 1e-4
+from recbench.testing.examples import ROUNDING, Example, Holds, require, require_same
 
 
 def same_seed_same_result(model: Model, example: Example) -> None:
@@ -24,7 +21,7 @@ def same_seed_same_result(model: Model, example: Example) -> None:
 def second_fit_starts_afresh(model: Model, example: Example) -> None:
     ratings = example.ratings
     expected = model.fitted(ratings, example.rng()).predict(example.pairs)
-    model.fit(ratings.replace(values=ratings.values.clip(1, 2)), example.rng())
+    model.fit(Ratings.of(example.events.replace(values=6 - example.events.values)), example.rng())
     model.predict(example.pairs)
     model.fit(ratings, example.rng())
     require_same(model.predict(example.pairs), expected, "a second fit differs from a first")
@@ -49,8 +46,8 @@ def batch_does_not_matter(model: Model, example: Example) -> None:
 
 
 def scores_match_predict(model: Model, example: Example) -> None:
-    model, ratings = model.fitted(example.ratings, example.rng()), example.ratings
-    scores = np.ravel(model.scores(np.arange(ratings.n_users, dtype=np.int32)))
+    model = model.fitted(example.ratings, example.rng())
+    scores = np.ravel(model.scores(example.users))
     require_same(scores, model.predict(example.pairs), "scores and predict differ", ROUNDING)
 
 
@@ -77,7 +74,7 @@ def _codes(pairs: Pairs) -> np.ndarray:
     return np.stack([pairs.users, pairs.items])
 
 
-CHECKS: list[Callable[[Any, Example], None]] = [
+CHECKS: list[Holds] = [
     same_seed_same_result,
     second_fit_starts_afresh,
     output_is_finite,

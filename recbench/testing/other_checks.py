@@ -1,8 +1,6 @@
-"""What must hold for every kind of plugin but models."""
+"""What must hold for every kind of plugin but models and splitters."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,54 +11,27 @@ from recbench.contracts.engine import Engine, Limits
 from recbench.contracts.grouping import Grouping
 from recbench.contracts.learner import Learner
 from recbench.contracts.metric import Lists, Metric, Predictions, RankingMetric
-from recbench.contracts.splitter import Splitter
-from recbench.messages import Skip, UsageError
+from recbench.data.events import Events
+from recbench.reading.checks import checked, with_sound_ids
 from recbench.tasks.marking import measure
-from recbench.testing.examples import SCALE, Example, require, require_same
+from recbench.testing.examples import SCALE, Example, Holds, require, require_same
 
 
 def rows_are_valid(dataset: Dataset, _: Example) -> None:
     ratings = dataset.load()
-    require(
-        len(ratings) and len(ratings.items) == len(ratings.values) == len(ratings),
-        "columns are empty or uneven",
-    )
-    for codes, size in ((ratings.users, ratings.n_users), (ratings.items, ratings.n_items)):
-        require(codes.min() >= 0 and codes.max() < size, "a code has no id")
-    require(ratings.matrix().nnz == len(ratings), "a pair has more than one row")
-    require_same(ratings.values, ratings.values.clip(*ratings.scale), "a rating is off the scale")
-    require(np.isfinite(ratings.values).all(), "a rating is not finite")
+    require(isinstance(ratings, Events), f"load gave a {type(ratings).__name__}")
+    checked(with_sound_ids(ratings))
 
 
 def loads_the_same_twice(dataset: Dataset, _: Example) -> None:
     require(dataset.load().digest() == dataset.load().digest(), "two loads differ")
 
 
-def _folds(splitter: Splitter, example: Example) -> list[list[list[int]]]:
-    rows = np.arange(len(example.rows))
-    try:
-        folds = splitter.split(example.ratings.replace(folds=rows % 2), example.rng())
-        return [[rows[side].tolist() for side in fold] for fold in folds]
-    except UsageError as refusal:
-        raise Skip(refusal) from None
-
-
-def sides_are_disjoint(splitter: Splitter, example: Example) -> None:
-    for train, test in _folds(splitter, example):
-        require(not set(train) & set(test), f"rows {set(train) & set(test)} are on both sides")
-
-
-def same_seed_same_folds(splitter: Splitter, example: Example) -> None:
-    require(
-        _folds(splitter, example) == _folds(splitter, example), "two splits with one seed differ"
-    )
-
-
 def _answers(
     metric: Metric, example: Example, rows: Array, *, perfect: bool = False
 ) -> Predictions | Lists:
     """A made-up prediction and list for each row, which is a unit of its own."""
-    rng, size, actual = example.rng(), len(example.rows), example.ratings.values
+    rng, size, actual = example.rng(), len(example.rows), example.events.values
     predicted, hits = rng.uniform(*SCALE, size), rng.random((size, 5)) < 0.4
     if perfect:
         predicted, hits = actual, np.ones_like(hits)
@@ -155,9 +126,8 @@ def runs_every_job(engine: Engine, _: Example) -> None:
     )
 
 
-CHECKS: dict[str, list[Callable[[Any, Example], None]]] = {
+CHECKS: dict[str, list[Holds]] = {
     "dataset": [rows_are_valid, loads_the_same_twice],
-    "splitter": [sides_are_disjoint, same_seed_same_folds],
     "metric": [perfect_is_best, statistics_add_up],
     "learner": [same_seed_same_regressor, learns_a_line],
     "grouping": [memberships_are_shares, same_seed_same_groups],

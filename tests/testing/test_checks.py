@@ -1,20 +1,26 @@
+import copy
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 import recbench
-from recbench.testing import CHECKS, checks
+from recbench.testing import CHECKS, checks, verdicts
 from support import REGISTRY, cli, needs, ratings_of
 
 DOWNLOADED = [n for n, (cls,) in REGISTRY.offers["dataset"].items() if hasattr(cls, "card")]
-SHORTER = {"xgboost-bpmf": "(base.0.sweeps=16, folds=3)"}
+SHORTER = {
+    "xgboost-bpmf": "(base.0.sweeps=16, folds=3)",
+    "xgboost-ranker": "(rounds=5, rehearsals=1)",
+    "sasrec": "(8, epochs=2)",
+}
 BUILT_IN = [
     pytest.param(
         f"{kind}:{name}{SHORTER.get(name, '')}", marks=[needs(name)] if name in DOWNLOADED else []
     )
     for kind, offers in REGISTRY.offers.items()
     for name, (cls,) in offers.items()
-    if name != "spark"  # checked beside the other tests that need Java
+    if name != "spark" and not cls.unavailable()  # Spark is checked where the tests have Java
 ]
 
 
@@ -43,6 +49,14 @@ def keeping(what):
     )
 
 
+def splitter(split, **more):
+    return recbench.Splitter, {"split": lambda self, rows, rng: [split(rows)], **more}
+
+
+def block(model, rows):
+    return np.zeros((len(rows), model._n_items))
+
+
 def scribble(self, train, rng):
     train.user_counts[0] += 1
 
@@ -63,16 +77,37 @@ BROKEN = {
     "scores_match_predict": model(scores=lambda self, users: np.ones((len(users), self._n_items))),
     "inputs_are_untouched": model(scribble),
     "pickles": model(lambda self, train, rng: setattr(self, "stream_", (row for row in ()))),
+    "saving": model(lambda self, train, rng: setattr(self, "rule_", lambda: 0)),
+    "histories_match_users": model(scores_for=lambda self, histories: block(self, histories) + 1),
+    "histories_stand_alone": model(scores_for=lambda self, h: block(self, h) + h.lengths.mean()),
+    "lists_lead_with_true_scores": model(
+        predict=lambda self, pairs: pairs.items, list_scores=lambda self, users: -self.scores(users)
+    ),
+    "vectors_give_the_scores": model(
+        item_vectors=lambda self: np.ones((self._n_items, 2)),
+        user_vectors=lambda self, users: np.ones((len(users), 2)),
+    ),
+    "covers_gives_a_mask": model(covers=lambda self, users: users),
+    "features_follow_the_pairs": model(
+        features=lambda self, pairs: {"share": pairs.items / len(pairs)}
+    ),
+    "deviations_are_not_negative": model(deviation=lambda self, pairs: 1.0 - pairs.items),
+    "settled_copy_starts_afresh": model(settled=lambda self: copy.copy(self)),
+    "weights_matter": model(weighted=True),
+    "cost_is_seconds": model(cost=lambda self, data: np.nan),
+    "never_trains_on_the_future": splitter(
+        lambda rows: (rows.items % 2 == 0, rows.items % 2 == 1), respects_time=True
+    ),
+    "candidates_hold_the_test": splitter(
+        lambda rows: recbench.Split(rows.items > 1, rows.items < 2, candidates=np.array([0]))
+    ),
     "rows_are_valid": (
         recbench.Dataset,
-        {"load": lambda self: ratings_of(np.eye(2)).take(np.zeros(2, int))},
+        {"load": lambda self: ratings_of(np.eye(2), declared_scale=(2, 5))},
     ),
     "loads_the_same_twice": (recbench.Dataset, {"load": lambda self: ratings_of(unseeded(2, 2))}),
-    "sides_are_disjoint": (recbench.Splitter, {"split": lambda self, ratings, rng: [([0], [0])]}),
-    "same_seed_same_folds": (
-        recbench.Splitter,
-        {"split": lambda self, r, rng: [(unseeded(len(r)) < 0.5, [0])]},
-    ),
+    "sides_are_disjoint": splitter(lambda rows: ([0], [0])),
+    "same_seed_same_folds": splitter(lambda rows: (unseeded(len(rows)) < 0.5, [0])),
     "perfect_is_best": (
         recbench.Metric,
         {"score": lambda self, outcome: -np.abs(outcome.errors).sum()},
@@ -122,7 +157,42 @@ def test_each_check_catches_its_broken_plugin(name):
     ]
     with pytest.raises(AssertionError) as failure:
         check()
-    assert "AttributeError" not in str(failure.value)
+    cause = failure.value.__cause__
+    assert isinstance(cause, AssertionError) or name in ("pickles", "rows_are_valid")
+
+
+def statuses(base, methods):
+    return {v.check: v.status for v in verdicts(type("Mine", (base,), methods), examples=5)}
+
+
+def skipping_below(rows):
+    def fit(self, train, rng):
+        if len(train) < rows:
+            raise recbench.Skip("too few rows")
+
+    return model(fit)
+
+
+def test_a_model_must_run_on_some_example_to_pass():
+    assert set(statuses(*skipping_below(np.inf)).values()) == {"failed"}
+    assert set(statuses(*skipping_below(1000)).values()) == {"ok"}
+
+
+def test_scores_that_are_exact_only_for_the_first_hundred_items_are_caught():
+    def scores(self, users):
+        return block(self, users) - (np.arange(self._n_items) >= 100)
+
+    assert statuses(*model(scores=scores))["scores_match_predict"] == "failed"
+
+
+def test_examples_are_like_training_rows_and_have_what_a_model_needs():
+    given = []
+    needs = ("ratings", "times", "item attributes", "user attributes", "links")
+    base, methods = model(lambda self, train, rng: given.append(train), needs=needs)
+    assert set(statuses(base, methods).values()) == {"ok"}
+    assert all(train.spares and not train.item_counts[-2:].any() for train in given)
+    assert any(train.n_events > len(train) and not train.liked.all() for train in given)
+    assert any(train.item_side.features.nnz and train.link_matrix().nnz for train in given)
 
 
 def test_check_prints_the_smallest_example_and_waivers(tmp_path):

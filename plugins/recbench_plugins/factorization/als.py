@@ -18,7 +18,7 @@ class Als(recbench.Model):
     Hu, Koren and Volinsky 2008, by conjugate gradients (Takács et al. 2011). c − 1 grows with the
     logarithm of a pair's count over the median count, and falls as (nᵤnᵢ)^−balance. From dense data
     to sparse, the defaults go from 64 factors to 256 (fewer past 76,000 users and items), from 15
-    epochs to 5, from a confidence of 4 to 40 and from a balance of 0 to 0.5. A cold user or item
+    epochs to 5, from a confidence of 5 to 40 and from a balance of 0.15 to 0.5. A cold user or item
     scores 0.
     """
 
@@ -76,6 +76,13 @@ class Als(recbench.Model):
     def scores_for(self, histories: recbench.Histories) -> Array:
         return self._product(self._vectors(histories.ratings))
 
+    def user_vectors(self, users: Array) -> Array:
+        return np.asarray(self.users_[users])
+
+    def item_vectors(self) -> Array:
+        lifts = self.fading_.lifts
+        return self.items_ if lifts is None else self.items_ * lifts[: len(self.items_), None]
+
     def cost(self, data: recbench.Ratings) -> float:
         rank, epochs = self._effort(data)
         return epochs * rank * (8e-10 * len(data) + 5e-11 * rank * sum(_sizes(data)))
@@ -90,14 +97,14 @@ class Als(recbench.Model):
         """Keep what confidences are made of, and return the penalty that suits them."""
         sparseness = recbench.sparseness(train)
         means = [max(len(train) / size, 1) for size in _sizes(train)]
-        confidence = self.confidence or 4 * 10**sparseness
-        self.balance_ = 0.5 * sparseness if self.balance is None else self.balance
+        confidence = self.confidence or 5 * 8**sparseness
+        self.balance_ = 0.15 + 0.35 * sparseness if self.balance is None else self.balance
         busy = np.maximum(train.item_counts, 1) / (means[0] * means[1])
         self.trust_ = ((confidence - 1) * busy**-self.balance_).astype(np.float32)
         self.usual_count_ = float(np.median(train.counts)) if len(train) else 1.0
         # The penalty shrinks singular values, and those of mere noise grow like this.
         noise = np.sqrt(means).sum()
-        return self.regularization or float(0.6 * confidence ** (1 - 0.6 * sparseness) * noise)
+        return self.regularization or float(0.52 * confidence ** (1 - 0.55 * sparseness) * noise)
 
     def _confidences(self, likes: recbench.Ratings) -> Sparse:
         plenty = (1 + np.log1p(likes.counts / self.usual_count_)) / np.float32(1 + np.log(2))
