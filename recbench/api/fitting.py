@@ -72,10 +72,11 @@ def fit(
     setting = replace(setting.settled(train), timed=True)
     said = " ".join([summary(ratings), *setting.task.decisions(ratings)])
     training = Training(setting, experiment.tune, threads, said)
-    served = Served(built, train, _terms(experiment, setting, train), training, plugins)
+    served = Served(built, train, _terms(experiment, setting, train), training, plugins, threads)
     recommender = Recommender(served)
     if out is not None:
-        _try_saving(built, setting, ratings, registry)
+        with using_threads(threads):
+            _try_saving(built, setting, ratings, registry)
         recommender.save(out)
     if not lazy:
         _ = served.fitted

@@ -129,8 +129,6 @@ def _asking(
     options: dict[str, Any], inputs: list[Any], shown: str = "table", default: str | None = None
 ) -> Iterator[tuple["PlainRequests", Any]]:
     """The model that the options name, and what to hand its answer to."""
-    from recbench.api.comparing import check_positive
-    from recbench.compute.resources import using_threads
     from recbench.serving.tables import Destination
 
     out, format = options.pop("out"), options.pop("format")
@@ -141,22 +139,20 @@ def _asking(
         for source in filter(os.path.exists, map(os.path.expanduser, filter(None, inputs))):
             if destination.path.samefile(source):
                 raise UsageError(f"--out would overwrite {source}, which is being read.")
-    check_positive(threads=options["threads"])
     with running_a_model():
-        model = _opened(given(options), default)
-        with using_threads(options["threads"]):
-            yield model, answers.append
+        yield _opened(given(options), default), answers.append
     destination.write(answers[0])
 
 
 def _opened(options: dict[str, Any], default: str | None) -> "PlainRequests":
-    from recbench.api import fitting, winner
     from recbench.serving import model_file
     from recbench.serving.recommender import Recommender
     from recbench.serving.requests import PlainRequests
 
     data = options.pop("data")
     if not model_file.is_model_file(data):
+        from recbench.api import fitting, winner
+
         if winner.is_board(data):
             options.pop("seen", None)  # it is a rule, and the board has set the question
         elif default:
@@ -165,6 +161,7 @@ def _opened(options: dict[str, Any], default: str | None) -> "PlainRequests":
     if fixed := [name for name in options if name not in _ON_FILE]:
         flag = {"attributes": "no-attributes"}.get(fixed[0], fixed[0].replace("_", "-"))
         raise UsageError(f"{data} is fitted already, so --{flag} cannot apply. Give it to `fit`.")
-    served = Recommender.read(data, [options["model"]] if "model" in options else []).served
+    classes = [options["model"]] if "model" in options else []
+    served = Recommender.read(data, classes, threads=options.get("threads")).served
     served.describe(options.get("titles"), options.get("columns"))
     return PlainRequests(served)

@@ -27,4 +27,5 @@ def serve(file: str, model: str | None, **options: Any) -> None:
     from recbench.serving.recommender import Recommender
 
     with running_a_model():
-        Recommender.read(file, [model] if model else []).serve(**options)
+        read = Recommender.read(file, [model] if model else [], threads=options["threads"])
+        read.serve(**options)

@@ -8,8 +8,6 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable
-from functools import cache
-from importlib.metadata import entry_points
 from pathlib import PurePath
 from typing import Any
 
@@ -20,7 +18,7 @@ from recbench.data.archive import Unreadable
 from recbench.data.packing import FORMS, Form, Unstorable, by_fields
 from recbench.messages import UsageError
 from recbench.ranking.fading import Fading
-from recbench.registry.hooks import ENTRY_POINTS
+from recbench.registry.discovery import plugin_packages
 from recbench.registry.registry import Registry
 from recbench.serving.shapes import check_shapes
 
@@ -70,7 +68,7 @@ class Classes:
 
     def _is_plain(self, value: object) -> bool:
         cls = type(value)
-        ours = _package(cls) in _plugin_packages() or cls.__module__ in self._owners
+        ours = _package(cls) in plugin_packages() or cls.__module__ in self._owners
         if not ours or "<" in cls.__qualname__:
             return False
         builtin = any(base.__module__ == "builtins" for base in cls.__mro__[:-1])
@@ -89,7 +87,7 @@ class Classes:
         return self._made[-1]
 
     def _name(self, cls: Any) -> dict[str, str]:
-        if _package(cls) not in _plugin_packages():
+        if _package(cls) not in plugin_packages():
             owner = self._owners.get(cls.__module__, cls)
             file = PurePath((owner.typed_as or "FILE.py:").rpartition(":")[0]).name
             return {"local": cls.__name__, "beside": owner.__name__, "file": file}
@@ -108,7 +106,7 @@ class Classes:
                 raise Unreadable(problem) from None
         package = name["module"].partition(".")[0]
         # Importing a package's `__main__` would run it.
-        if package not in _plugin_packages() or "__" in name["module"]:
+        if package not in plugin_packages() or "__" in name["module"]:
             raise Unreadable(f"it needs {name['module']}, which is in no installed plugin")
         cls = vars(importlib.import_module(name["module"]))[name["name"]]
         if not inspect.isclass(cls) or _package(cls) != package:
@@ -117,7 +115,7 @@ class Classes:
 
     def _local(self, name: str, owner: str, file: str) -> type:
         offers = (c for names in self._registry.offers.values() for c in names.values())
-        given = [c for claims in offers for c in claims if _package(c) not in _plugin_packages()]
+        given = [c for claims in offers for c in claims if _package(c) not in plugin_packages()]
         modules = {base.__module__ for cls in given for base in cls.__mro__ if _is_own(base)}
         beside = [vars(sys.modules[m]).get(name) for m in sorted(modules & sys.modules.keys())]
         for cls in (*given, *beside):
@@ -135,11 +133,6 @@ def _is_own(base: type) -> bool:
 
 def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
-
-
-@cache
-def _plugin_packages() -> set[str]:
-    return {point.module.partition(".")[0] for point in entry_points(group=ENTRY_POINTS)}
 
 
 def _named(package: str, name: str) -> Callable[[Any], bool]:

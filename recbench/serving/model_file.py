@@ -71,7 +71,7 @@ def save(served: Served, path: Path) -> None:
         write_archive(file, KIND, content, Classes(served.registry).forms, **about)
 
 
-def read(path: Path, plugins: Sequence[object] = ()) -> Served:
+def read(path: Path, plugins: Sequence[object] = (), threads: int | None = None) -> Served:
     plugins = [_class_named(each) if isinstance(each, str) else each for each in plugins]
     registry = Registry(plugins)
     with reading(path, KIND):
@@ -86,12 +86,12 @@ def read(path: Path, plugins: Sequence[object] = ()) -> Served:
             {name: content[name] for name in ("fallback", "standing", "known")},
             ties=Ties(content["keys"], content["salts"]),
         )
-        served = Served(model, train, terms, plugins=plugins)
+        served = Served(model, train, terms, plugins=plugins, threads=threads)
         pasts = Pasts(train, content["order"], content["starts"])
         vars(served).update(fitted=fitted, pasts=pasts, registry=registry)
         # State that the model's code no longer understands shows here, and not in a request.
-        last = np.array([train.users.max()])
-        lists.for_codes(served, last, Rules.usual(served))
+        with served.limited():
+            lists.for_codes(served, np.array([train.users.max()]), Rules.usual(served))
     return served
 
 

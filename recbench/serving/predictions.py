@@ -9,7 +9,7 @@ from recbench.ranking.outputs import checked, clipped
 from recbench.serving.served import Answer, Served
 
 
-def predict(served: Served, asked: Events, *, uncertainty: bool = False) -> Answer:
+def predict(served: Served, asked: Events, uncertainty: bool = False) -> Answer:
     """user, item, prediction and perhaps deviation, in the order of the pairs."""
     train, notes, codes = served.train, [], []
     if uncertainty and not served.chosen.can("deviation"):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from recbench.contracts.model import Model
 from recbench.data.ratings import Ratings
-from recbench.messages import notice
+from recbench.messages import UsageError, notice
 from recbench.serving import model_file
 from recbench.serving.requests import Requests
 from recbench.serving.rules import Rules
@@ -24,12 +24,20 @@ class Recommender(Requests["pd.DataFrame"]):
     """Made by `recbench.fit`, or read from a file. It pickles, and returns DataFrames."""
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str], plugins: Sequence[object] = ()) -> Self:
+    def read(
+        cls,
+        path: str | os.PathLike[str],
+        plugins: Sequence[object] = (),
+        *,
+        threads: int | None = None,
+    ) -> Self:
         """From a model file, which runs no code.
 
         So `plugins` must have any class that is not installed, or its `FILE.py:Class`.
         """
-        return cls(model_file.read(Path(path).expanduser(), plugins))
+        if threads is not None and threads < 1:
+            raise UsageError(f"--threads must be greater than 0, not {threads}.")
+        return cls(model_file.read(Path(path).expanduser(), plugins, threads))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, whole or not at all. It replaces only another model file."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 from recbench.messages import notice
@@ -35,7 +35,7 @@ class Requests(Generic[T]):
         from recbench.reading import read_pairs
 
         to, asked = Destination.of(out, format), read_pairs(pairs, self.served.terms.columns)
-        return self._given(predictions.predict(self.served, asked, uncertainty=uncertainty), to)
+        return self._given(to, predictions.predict, asked, uncertainty)
 
     def recommend(
         self,
@@ -63,7 +63,7 @@ class Requests(Generic[T]):
 
             events = read_history(history, self.served.terms.columns)
         named = None if users is None else _as_list(users)
-        return self._given(lists.recommend(self.served, named, rules, events, unknown, explain), to)
+        return self._given(to, lists.recommend, named, rules, events, unknown, explain)
 
     def recommend_group(
         self,
@@ -83,8 +83,7 @@ class Requests(Generic[T]):
         The aggregator is by default that of the board's winner, or else `average`.
         """
         to, rules = Destination.of(out, format), self._rules(n, seen, only, exclude)
-        answer = lists.recommend_group(self.served, _as_list(members), rules, aggregator, unknown)
-        return self._given(answer, to)
+        return self._given(to, lists.recommend_group, _as_list(members), rules, aggregator, unknown)
 
     def similar(
         self,
@@ -99,12 +98,14 @@ class Requests(Generic[T]):
         """item, rank, similar, score, title: for some items, or for all."""
         to, rules = Destination.of(out, format), self._rules(n, None, only, exclude)
         named = None if items is None else _as_list(items)
-        return self._given(similar.similar(self.served, named, rules), to)
+        return self._given(to, similar.similar, named, rules)
 
     def _rules(self, *rules: Any) -> Rules:
         return Rules.usual(self.served).narrowed(self.served, *rules)
 
-    def _given(self, answer: Answer, to: Destination) -> T:
+    def _given(self, to: Destination, ask: Callable[..., Answer], *request: Any) -> T:
+        with self.served.limited():
+            answer = ask(self.served, *request)
         for note in answer.notes:
             notice(note)
         to.write(answer.columns)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, TypeVar, cast
@@ -11,6 +12,7 @@ from typing import Any, Literal, Protocol, TypeVar, cast
 import numpy as np
 
 from recbench.arrays import Array
+from recbench.compute.resources import using_threads
 from recbench.contracts.model import Model
 from recbench.data.ratings import Ratings
 from recbench.messages import UsageError, suggestion
@@ -58,6 +60,7 @@ class Served:
     trainer: Trainer | None = None
     """Without one, nothing is ever fitted."""
     plugins: Sequence[object] = ()
+    threads: int | None = None
     _kept: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
@@ -73,6 +76,10 @@ class Served:
     @cached_property
     def registry(self) -> Registry:
         return Registry(self.plugins)
+
+    def limited(self) -> AbstractContextManager[None]:
+        """Without a number of threads of its own, it leaves the caller's limit as it is."""
+        return using_threads(self.threads) if self.threads else nullcontext()
 
     def settled(self) -> Model:
         """The model with its final settings. Only tuning has to fit to know them."""

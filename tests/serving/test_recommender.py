@@ -90,3 +90,21 @@ def test_a_group_shows_each_members_own_rating(planted):
     own = recommender.predict(together[["item"]].assign(user="2")).prediction
     np.testing.assert_allclose(together["2"], own, atol=1e-6)
     np.testing.assert_allclose(together.score, together[["1", "2"]].min(axis=1))
+
+
+def test_the_limit_on_threads_holds_for_every_request(frame, tmp_path):
+    met = []
+
+    class Counting(recbench.Model):
+        def fit(self, train, rng):
+            pass
+
+        def predict(self, pairs):
+            met.append(recbench.threads())
+            return pairs.items * 1.0
+
+    fitted = recbench.fit(frame, Counting, threads=3, out=tmp_path / "model")
+    for one in (fitted, recbench.Recommender.read(tmp_path / "model", [Counting], threads=3)):
+        one.recommend("u1"), one.recommend_group(["u1"]), one.similar("film1"), one.predict(frame)
+    assert len(met) >= 8
+    assert set(met) == {3}
