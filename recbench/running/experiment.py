@@ -118,7 +118,9 @@ class Experiment:
         except (OSError, ValueError) as error:
             raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
         if (version := values.pop("format", FORMAT)) not in range(1, FORMAT + 1):
-            raise UsageError(f"{path} has format {version}, which needs a newer recbench.")
+            raise UsageError(
+                f"{path} has format {version!r}. Past {FORMAT}, it needs a newer recbench."
+            )
         if not values:
             raise UsageError(
                 f"{path} is empty. An experiment names at least its data or its models."

@@ -109,7 +109,7 @@ class Plan:
             notes.append(
                 f"The models were given {', '.join(names)}; --no-attributes withholds them."
             )
-        return [*notes, *task.caveats(self.setting.splitter)]
+        return [*notes, *task.caveats(self.setting.splitter, ratings)]
 
 
 def labelled(sources: tuple[Any, ...], registry: Registry) -> dict[str, Model]:

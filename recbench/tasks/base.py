@@ -174,12 +174,12 @@ class Task:
             )
         return notes
 
-    @classmethod
-    def caveats(cls, splitter: Splitter) -> list[str]:
+    def caveats(self, splitter: Splitter, ratings: Ratings) -> list[str]:
         """What the board does not measure."""
-        if splitter.cuts_log():
-            return []
-        return ["A random split does not measure the future; --split rolling does."]
+        remedy = "--split rolling does" if ratings.spans_time else "that takes times"
+        return [f"A random split does not measure the future; {remedy}."] * (
+            not splitter.cuts_log()
+        )
 
 
 def survey_of_users(fold: Fold, users: Array, counts: Mapping[str, int]) -> Survey:

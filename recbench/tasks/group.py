@@ -107,9 +107,11 @@ class GroupTask(TopNTask):
         first, *rest = super().notes(total, folds)
         return [f"{first} {count(round(total['groups'] / folds), 'group')}.", *rest]
 
-    @classmethod
-    def caveats(cls, splitter: Splitter) -> list[str]:
-        return [*super().caveats(splitter), "RMSE does not measure lists; the list metrics do."]
+    def caveats(self, splitter: Splitter, ratings: Ratings) -> list[str]:
+        return [
+            *super().caveats(splitter, ratings),
+            "RMSE does not measure lists; the list metrics do.",
+        ]
 
 
 @dataclass(frozen=True, eq=False)

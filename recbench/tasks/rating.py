@@ -63,6 +63,8 @@ class RatingTask(Task):
         key = RatingKey(fold, truth, np.zeros(len(truth), bool), len(survey.names), units)
         return RatingExam(self.metrics, survey, key, None)
 
-    @classmethod
-    def caveats(cls, splitter: Splitter) -> list[str]:
-        return [*super().caveats(splitter), "RMSE does not measure lists; --task top-n does."]
+    def caveats(self, splitter: Splitter, ratings: Ratings) -> list[str]:
+        return [
+            *super().caveats(splitter, ratings),
+            "RMSE does not measure lists; --task top-n does.",
+        ]

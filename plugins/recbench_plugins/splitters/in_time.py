@@ -28,6 +28,12 @@ class InTime(recbench.Splitter):
             )
         return rows.times
 
+    def times_to_cut(self, rows: recbench.Events) -> Array:
+        times = self.times_of(rows)
+        if not rows.spans_time:
+            raise recbench.UsageError(f"{self} cannot cut {rows.name}: all its times are equal.")
+        return times
+
     def window(self, rows: recbench.Events, start: float, end: float) -> recbench.Split:
         """Trains on all before `start`, and tests from there until just before `end`."""
         times = self.times_of(rows)

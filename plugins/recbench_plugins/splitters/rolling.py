@@ -28,7 +28,7 @@ class Rolling(InTime, _Windows):
             calendar.read_span(self.span)
 
     def split(self, ratings: recbench.Events, rng: np.random.Generator) -> Iterator[recbench.Split]:
-        times = self.times_of(ratings)
+        times = self.times_to_cut(ratings)
         span = calendar.read_span(self.span or calendar.usual_span(times))
         end = end_of(times, span if span % DAY == 0 else 0)
         for back in range(self.windows, 0, -1):
@@ -38,7 +38,7 @@ class Rolling(InTime, _Windows):
             yield window
 
     def settled(self, rows: recbench.Events) -> recbench.Splitter:
-        span = self.span or calendar.usual_span(self.times_of(rows))
+        span = self.span or calendar.usual_span(self.times_to_cut(rows))
         return self.fresh({"windows": self.windows, "span": span})
 
     def validation(self) -> recbench.Splitter:

@@ -33,9 +33,7 @@ class Temporal(InTime, _Cut):
                 raise ValueError("takes test or at, not both")
 
     def split(self, ratings: recbench.Events, rng: np.random.Generator) -> Iterator[recbench.Split]:
-        times = self.times_of(ratings)
-        if not ratings.spans_time:
-            raise recbench.UsageError(f"{self} cannot cut {ratings.name}: all its times are equal.")
+        times = self.times_to_cut(ratings)
         cut = self._by_share(ratings) if self.at is None else calendar.read_moment(self.at)
         if not times.min() < cut <= times.max():
             raise recbench.UsageError(
