@@ -29,7 +29,7 @@ def test_a_bare_compare_ranks_the_default_models_on_real_ratings():
         ("compare ratings.csv --split kfold --test ratings.csv", "not both"),
         ("compare ratings.csv --jobs 0", "greater than 0"),
         ("compare --sead 1", "--seed"),
-        ("describe .", "Cannot read"),
+        ("describe ./nothing", "neither a file nor a dataset"),
         ("list pmff", "Did you mean 'pmf'"),
         ("report nowhere", "Cannot read"),
         ("recommend ratings.csv -m popular --user nobody", "no user 'nobody'"),

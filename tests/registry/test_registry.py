@@ -25,7 +25,8 @@ def test_a_mistake_gets_one_line(spec, message):
 
 
 def test_a_preset_is_a_stack_with_other_defaults():
-    spelled = build(Model, "stack(base=[fcm-pmf, pmf], learner=adaboost(learner=bp(hidden=100)))")
+    learner = "adaboost(learner=bp(hidden=100))"
+    spelled = build(Model, f"stack(base=[fcm-pmf, pmf], learner={learner}, attributes=false)")
     assert (
         build(Model, "adaboost-bp-pmf").spec(full=True).arguments
         == spelled.spec(full=True).arguments
