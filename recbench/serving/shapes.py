@@ -9,7 +9,7 @@ Its `shapes` maps an attribute, or a dotted path into one, to a rule:
     "users+1 <= rows"   and its values are starts: they never fall, or pass that size
     "users -> items"    a tuple of starts, columns and values, as in CSR
 
-An attribute that is None is not checked.
+An attribute that is None or absent, as before a fit, is not checked.
 """
 
 import re
@@ -41,7 +41,7 @@ def _rules(holder: object) -> Iterator[tuple[str, Any, list[str], str, str]]:
         value: Any = holder
         for step in path.split("."):
             if value is not None:
-                value = value[int(step)] if step.isdigit() else getattr(value, step)
+                value = value[int(step)] if step.isdigit() else getattr(value, step, None)
         if value is None:
             continue
         if " -> " in rule:
