@@ -45,7 +45,7 @@ class Content(recbench.Model):
         )
         self.left_, self.right_ = self.ridge_.split(left), self.ridge_.transposed(right)
         self.neighbours_ = Neighbours(train, weights, self.neighbours) if self.smoothing else None
-        self.newcomers_ = Newcomers(train) if train.user_side.described else None
+        self.newcomers_ = Newcomers(train) if train.user_side.described and len(train) else None
 
     def scores_for(self, histories: recbench.Histories) -> Array:
         likes = histories.ratings.pattern()

@@ -11,6 +11,7 @@ from recbench_plugins.ensembles.evidence import Evidence, Sources
 from recbench_plugins.ensembles.reranking import reranked
 
 RERANKED = 200
+STANDBY_ROWS = 200_000
 MIN_ROWS = 100
 """With fewer cross-fitted rows than this, a learner could only fit noise."""
 
@@ -55,11 +56,14 @@ class Stack(recbench.Model):
         self.timeless_ = self.timed_ = None
         if sum(len(residuals) for _, residuals in parts) >= MIN_ROWS:
             features, residuals = (np.concatenate(column) for column in zip(*parts, strict=True))
+            del parts
             width = self.evidence_.timeless_width(train.pairs)
-            # Pairs may come without a time, and they need a learner that never saw one.
-            self.timeless_ = Correction(self.learner, features[:, :width], residuals, learner_rng)
             if width < features.shape[1]:
                 self.timed_ = Correction(self.learner, features, residuals, learner_rng)
+                # The odd pair may still come without a time, for a learner that never saw one.
+                some = slice(None, None, len(residuals) // STANDBY_ROWS + 1)
+                features, residuals = features[some, :width], residuals[some]
+            self.timeless_ = Correction(self.learner, features, residuals, learner_rng)
 
     def cross_fit(
         self, train: Ratings, rng: np.random.Generator
