@@ -9,6 +9,7 @@ Model files are kept in --folder, so a second run fits nothing.
 import argparse
 import http.client
 import json
+import logging
 import re
 import subprocess
 import tempfile
@@ -25,14 +26,15 @@ import recbench
 from measuring import RECBENCH, run, timed
 from recbench.compute.resources import using_threads
 
-LARGE = "synthetic(5000000, users=505000, items=105000)"
+LARGE = "synthetic(5000000, users=530000, items=105000)"
 CLIENTS = 16
 
 
-def saved(folder, data, model):
+def saved(options, data):
+    folder, model = options.folder, options.model
     path = folder / re.sub(r"\W+", "-", f"{Path(data).name} {model}")
     if not path.exists():
-        recbench.fit(data, model, out=path)
+        recbench.fit(data, model, threads=options.threads, out=path)
     return path
 
 
@@ -49,7 +51,7 @@ def large(options):
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
-    path = saved(options.folder, options.data or LARGE, options.model)
+    path = saved(options, options.data or LARGE)
     ours = recbench.Recommender.read(path)
     rows = ours.ratings
     codes = np.random.default_rng(0).choice(rows.n_users, 5000, replace=False)
@@ -63,6 +65,7 @@ def large(options):
     peer = AlternatingLeastSquares(items.shape[1], num_threads=options.threads)
     peer.user_factors, peer.item_factors = ours.model.user_vectors(np.arange(rows.n_users)), items
     seen = csr_matrix(rows.pattern()[codes][:, : len(items)])
+    logging.disable()  # each user with no like would get a notice
     with using_threads(options.threads):
         ours.recommend(users[0])
         print(f"one request in Python: {milliseconds(ours.recommend, users[:1000])}")
@@ -74,7 +77,7 @@ def large(options):
 
 
 def over_http(options):
-    path = saved(options.folder, options.data, options.model)
+    path = saved(options, options.data)
     ids = recbench.Recommender.read(path).ratings.user_ids
     users = np.random.default_rng(0).choice(ids, options.requests).tolist()
     command = [*RECBENCH, "serve", path, "--port=0"]

@@ -82,7 +82,9 @@ def recommend(
         raise UsageError("--group goes with none of --user, --history and --explain.")
     rules = {name: options.pop(name) for name in ("n", "only", "exclude", "unknown")}
     rules["seen"] = options["seen"]
-    with _asking(options, [history, rules["only"], rules["exclude"]]) as (model, answer):
+    number = len(users) if users else None if history is None else 1
+    files = [history, rules["only"], rules["exclude"]]
+    with _asking(options, files, lists=number) as (model, answer):
         if group is not None:
             answer(model.recommend_group(filter(None, group.split(",")), aggregator, **rules))
         else:
@@ -126,7 +128,11 @@ def _ids(asked: tuple[str, ...], more: tuple[str, ...], noun: str) -> list[str] 
 
 @contextmanager
 def _asking(
-    options: dict[str, Any], inputs: list[Any], shown: str = "table", default: str | None = None
+    options: dict[str, Any],
+    inputs: list[Any],
+    shown: str = "table",
+    default: str | None = None,
+    lists: int | None = None,
 ) -> Iterator[tuple["PlainRequests", Any]]:
     """The model that the options name, and what to hand its answer to."""
     from recbench.serving.tables import Destination
@@ -140,12 +146,13 @@ def _asking(
             if destination.path.samefile(source):
                 raise UsageError(f"--out would overwrite {source}, which is being read.")
     with running_a_model():
-        yield _opened(given(options), default), answers.append
+        yield _opened(given(options), default, lists), answers.append
     destination.write(answers[0])
 
 
-def _opened(options: dict[str, Any], default: str | None) -> "PlainRequests":
+def _opened(options: dict[str, Any], default: str | None, lists: int | None) -> "PlainRequests":
     from recbench.serving import model_file
+    from recbench.serving.briefly import FEW, briefly
     from recbench.serving.recommender import Recommender
     from recbench.serving.requests import PlainRequests
 
@@ -164,4 +171,4 @@ def _opened(options: dict[str, Any], default: str | None) -> "PlainRequests":
     classes = [options["model"]] if "model" in options else []
     served = Recommender.read(data, classes, threads=options.get("threads")).served
     served.describe(options.get("titles"), options.get("columns"))
-    return PlainRequests(served)
+    return PlainRequests(briefly(served) if lists and lists <= FEW else served)

@@ -21,6 +21,7 @@ from recbench.ranking.ties import BARRED, OPEN, Ties
 from recbench.registry.local_files import class_in_file
 from recbench.registry.registry import Registry
 from recbench.serving import lists
+from recbench.serving.briefly import briefly
 from recbench.serving.classes import Classes
 from recbench.serving.drafts import check_writable, replacing
 from recbench.serving.pasts import Pasts
@@ -91,7 +92,7 @@ def read(path: Path, plugins: Sequence[object] = (), threads: int | None = None)
         vars(served).update(fitted=fitted, pasts=pasts, registry=registry)
         # State that the model's code no longer understands shows here, and not in a request.
         with served.limited():
-            lists.for_codes(served, np.array([train.users.max()]), Rules.usual(served))
+            lists.for_codes(briefly(served), np.array([train.users.max()]), Rules.usual(served))
     return served
 
 

@@ -88,6 +88,11 @@ class Served:
     def __getstate__(self) -> dict[str, Any]:
         return {k: value for k, value in vars(self).items() if k != "registry"} | {"_kept": {}}
 
+    def __copy__(self) -> Served:
+        twin = object.__new__(Served)
+        vars(twin).update(vars(self), _kept={})
+        return twin
+
     def kept(self, make: Callable[[Served], T]) -> T:
         """What `make` makes of it, made once."""
         if make not in self._kept:

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 import recbench
 from recbench.compute.resources import using_threads
 from recbench.ranking.fitted import Fitted
+from recbench.serving.briefly import briefly
 from support import random_ratings, rng, seeds
 
 
@@ -45,3 +46,14 @@ def test_a_pruned_search_gives_the_lists_that_scoring_every_item_gives(seed, n, 
     np.testing.assert_array_equal(listing.items, expected.items)
     listed = expected.items >= 0
     np.testing.assert_array_equal(listing.scores[listed], expected.scores[listed])
+
+
+@pytest.mark.parametrize("model", ["popular", "item-cosine(neighbours=2)", "bias"])
+@pytest.mark.parametrize("n", [3, 100])
+def test_numpy_alone_gives_the_kernels_lists(frame, model, n):
+    disliked = frame.assign(rating=frame.rating.where(frame.item != "film1", 1))
+    usual = recbench.fit(disliked, model)
+    asked = [*frame.user.unique(), "who"], n
+    rules = {"exclude": ["film2"], "unknown": "fallback"}
+    brief = recbench.Recommender(briefly(usual.served))
+    assert brief.recommend(*asked, **rules).equals(usual.recommend(*asked, **rules))
