@@ -250,7 +250,7 @@ def als():
     from implicit.als import AlternatingLeastSquares
 
     exam, fold = lists_setting()
-    ours = fitted("als(64, epochs=15, regularization=50, confidence=4)", exam, fold)
+    ours = fitted("als(64, epochs=15, regularization=50, confidence=4, balance=0)", exam, fold)
     matrix = csr_matrix(fold.train.as_interactions().matrix())
 
     def fit():
@@ -290,7 +290,7 @@ def item_cosine():
     from implicit.nearest_neighbours import CosineRecommender
 
     exam, fold = lists_setting()
-    ours = fitted("item-cosine(100, shrinkage=0)", exam, fold)
+    ours = fitted("item-cosine(100, shrinkage=0, dilution=0)", exam, fold)
     matrix = csr_matrix(fold.train.as_interactions().matrix(), dtype=float)
     model = CosineRecommender(100, num_threads=1)
     _, fit = timed(lambda: model.fit(matrix, show_progress=False))

@@ -62,13 +62,24 @@ def pairs_within(counts: Array) -> float:
 
 
 def mixed_order(train: recbench.Ratings) -> Array:
-    """The rows in a shuffled order that depends on their ids, and not on the file's order.
+    """The rows in a shuffled order that depends neither on the file's order nor on the ids.
 
-    Surprise's SGD takes the rows as they come, and its neighbours break ties by their order.
+    Surprise's SGD takes the rows as they come, and its neighbours break ties by their order. So a
+    row is known by a hash of its rating, and then of the rows that share its user or its item.
     """
-    users, items = (np.argsort(np.argsort(ids)) for ids in (train.user_ids, train.item_ids))
-    by_id = np.lexsort((items[train.items], users[train.users]))
-    return np.random.default_rng(0).permutation(by_id)
+    keys = _scrambled(train.values.view(np.uint32).astype(np.uint64))
+    for codes in (train.users, train.items) * 3:
+        sums = np.zeros(codes.max() + 1, np.uint64)
+        np.add.at(sums, codes, keys)
+        keys = _scrambled(keys + _scrambled(sums)[codes])
+    shuffled = np.random.default_rng(0).permutation(len(train))  # for rows that nothing tells apart
+    return np.asarray(shuffled[np.argsort(keys[shuffled], kind="stable")])
+
+
+def _scrambled(keys: Array) -> Array:
+    """A step of SplitMix64."""
+    keys = (keys + np.uint64(0x9E3779B97F4A7C15)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray(keys ^ (keys >> np.uint64(31)))
 
 
 def _unit(algorithm: Any, values: Array) -> float | None:
