@@ -65,9 +65,9 @@ def mixed_order(train: recbench.Ratings) -> Array:
     """The rows in a shuffled order that depends neither on the file's order nor on the ids.
 
     Surprise's SGD takes the rows as they come, and its neighbours break ties by their order. So a
-    row is known by a hash of its rating, and then of the rows that share its user or its item.
+    row is known by a hash of its rating's rank, and of the rows that share its user or its item.
     """
-    keys = _scrambled(train.values.view(np.uint32).astype(np.uint64))
+    keys = _scrambled(np.unique(train.values, return_inverse=True)[1].astype(np.uint64))
     for codes in (train.users, train.items) * 3:
         sums = np.zeros(codes.max() + 1, np.uint64)
         np.add.at(sums, codes, keys)
