@@ -16,7 +16,9 @@ DEGREE = 5
 
 
 def rows_of(matrix: Sparse) -> Rows:
-    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data
+    """Unsigned indices spare the compiled loops a test for negative ones."""
+    columns = matrix.indices.astype(np.int32, copy=False)
+    return matrix.indptr.astype(np.uint64), columns.view(np.uint32), matrix.data
 
 
 def leading_vectors(by_row: Rows, by_column: Rows, rank: int, rng: np.random.Generator) -> Array:
@@ -109,4 +111,5 @@ def add_two_steps(
                 sums = output[start + lane, tile : tile + 256]
                 for column in range(len(sums)):
                     sums[column] += part_of_ends[column, lane]
-            part_of_ends[:] = 0
+            for column in range(len(part_of_ends)):
+                lanes.store(part_of_ends, column, 0, lanes.full(0))

@@ -1,6 +1,6 @@
 """A low-pass filter on the graph of users and items."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,12 @@ class GraphFilter(recbench.Model):
     """
 
     output = "score"
+    shapes: ClassVar = {
+        "by_user_": "holders -> warm",
+        "by_item_": "warm -> holders",
+        "vectors_": "warm rank",
+        "warm_.items": "warm",
+    }
 
     rank: int | None = param(
         None, ge=0, le=4096, search=(8, 512), help="Columns of V; by default it follows the data."
@@ -37,12 +43,14 @@ class GraphFilter(recbench.Model):
     beta: float | None = param(
         None, ge=0, le=2, search=(0, 0.8), help="Power of an item's popularity; or rehearsed."
     )
+    fading: float = recbench.Fading.param()
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         from recbench_plugins.linear.graph import leading_vectors, rows_of
 
         vector_rng, trial_rng = rng.spawn(2)
         self.alpha_, self.beta_ = self._rehearsed(train, trial_rng)
+        self.fading_ = recbench.Fading.of(train, self.fading)
         self.warm_ = WarmItems(np.flatnonzero(train.item_counts), train)
         self.degrees_ = train.item_counts[self.warm_.items].astype(np.float32)
         degrees = train.user_counts[train.users] * train.item_counts[train.items]
@@ -52,18 +60,15 @@ class GraphFilter(recbench.Model):
         self.vectors_ = leading_vectors(self.by_user_, self.by_item_, rank, vector_rng)
 
     def scores_for(self, histories: recbench.Histories) -> Array:
-        from scipy.sparse import csr_array
-
         from recbench_plugins.linear.graph import add_two_steps, rows_of
 
-        pairs, scales = histories.ratings, self.degrees_ ** np.float32(self.beta_)
-        places = self.warm_.places[pairs.items]
-        rows, places = pairs.users[places >= 0], places[places >= 0]
-        signals = csr_array((1 / scales[places], (rows, places)), (len(histories), len(scales)))
+        scales = self.degrees_ ** np.float32(self.beta_)
+        signals = self.fading_.matrix(histories.ratings)[:, self.warm_.items]
+        signals.data /= scales[signals.indices]
         scores = (np.float32(self.alpha_) * (signals @ self.vectors_)) @ self.vectors_.T
         recbench.in_parallel(add_two_steps, rows_of(signals), self.by_item_, self.by_user_, scores)
         scores *= scales
-        return self.warm_.spread(scores)
+        return self.fading_.lifted(self.warm_.spread(scores))
 
     def settled(self) -> Self:
         return self.fresh({"alpha": self.alpha_, "beta": self.beta_})

@@ -93,6 +93,18 @@ def _fill(first: int, step: int, log: Log, table: Array, output: Array) -> None:
 
 
 @kernel
+def _bar(bits: Array, count: int) -> int:
+    """The `count`th largest of some floats, or the least positive one. Their bits keep their order."""
+    bar = 0
+    for shift in range(30 if len(bits) > count else -1, -1, -1):
+        tried, reaching = np.int32(bar | 1 << shift), 0
+        for n in range(len(bits)):
+            reaching += bits[n] >= tried
+        bar = tried if reaching >= count else bar  # type: ignore[assignment]
+    return max(bar, 1)
+
+
+@kernel
 def _keep_strongest(
     first: int, step: int, log: Log, table: Array, scales: Array, triangle: bool, rows: Rows
 ) -> None:
@@ -101,16 +113,16 @@ def _keep_strongest(
     sums, reached = np.zeros(len(scales), np.float32), np.empty(len(scales) + 1, np.uint32)
     for item in range(first, len(scales), step):
         found = reached[: _add_row(log, item, table, sums, reached)]
-        costs = np.empty(len(found), np.float32)
+        strengths = np.empty(len(found), np.float32)
         for n, other in enumerate(found):
-            costs[n] = -sums[other] * scales[other]
+            strengths[n] = sums[other] * scales[other]
             if triangle and other >= item:
-                costs[n] = -np.inf if other == item else 0
-        place, room = starts[item], starts[item + 1] - starts[item]
-        bar = np.partition(costs, room)[room] if len(found) > room else np.float32(0)
+                strengths[n] = np.inf if other == item else 0
+        bits, place = strengths.view(np.int32), starts[item]
+        bar = _bar(bits, starts[item + 1] - place)
         for tied in (False, True):
             for n, other in enumerate(found):
-                if place < starts[item + 1] and (costs[n] == bar < 0 if tied else costs[n] < bar):
+                if place < starts[item + 1] and (bits[n] == bar if tied else bits[n] > bar):
                     columns[place], values[place] = other, sums[other]
                     place += 1
         for other in found:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
@@ -15,7 +15,7 @@ Features: TypeAlias = dict[str, Array]
 """Named columns, each questions × candidates or questions × 1."""
 
 MAX_KINDS = 5
-LATEST = 200
+LATEST, LATEST_FOR_NEXT = 200, 40
 """The events of a history that are compared with the candidates."""
 
 
@@ -53,6 +53,18 @@ class Terms:
         places = [self.kinds.index(k) if k in self.kinds else -1 for k in events.kind_names]
         return np.asarray(np.array(places, int)[events.kinds])
 
+    def ages(self, histories: Histories) -> Array:
+        """For each event, the share of the span from it to the time of asking; or 0."""
+        events = histories.events
+        if not self.span or events.times is None:
+            return np.zeros(len(events))
+        return np.fmax(histories.now[events.users] - events.times, 0) / self.span
+
+    @property
+    def cut(self) -> bool:
+        """Whether time is cut at one point for all users."""
+        return self.respects_time and not self.per_user and bool(self.span)
+
     @property
     def ordered(self) -> bool:
         """Without times, rows are often sorted by id. Order then counts if the split says so."""
@@ -66,42 +78,46 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    whole: Histories
     histories: Histories
+    """Just the latest events of each, which bounds the work for a heavy user."""
     candidates: Array
     """Questions × places of item codes; -1 is an empty place."""
     terms: Terms
 
+    @classmethod
+    def of(cls, whole: Histories, candidates: Array, terms: Terms) -> Batch:
+        kept = _back(whole) < (LATEST_FOR_NEXT if terms.recent else LATEST)
+        return cls(whole, replace(whole, events=whole.events.take(kept)), candidates, terms)
+
     @cached_property
     def back(self) -> Array:
-        """For each event, how many follow it in its history."""
-        owners = self.histories.events.users
-        return np.asarray(self.histories.starts[1:][owners] - 1 - np.arange(len(owners)))
+        return _back(self.histories)
 
     @cached_property
     def ages(self) -> Array:
-        """For each event, the share of the span from it to the time of asking; or 0."""
-        events = self.histories.events
-        if not self.terms.span or events.times is None:
-            return np.zeros(len(events))
-        return np.nan_to_num(self.histories.now[events.users] - events.times) / self.terms.span
+        return self.terms.ages(self.histories)
 
     @cached_property
     def weights(self) -> Features:
-        """Ways to weigh the events. Each sums to 1 over a history's latest, or else to 0."""
+        """Ways to weigh the events. Each sums to 1 over a history, or else to 0."""
         events, back = self.histories.events, self.back
         ways = {"all": np.ones(len(back))}
         if self.terms.recent:
-            ways |= {"last": back == 0, "second": back == 1}
-            ways |= {"near": np.exp(-back / 3), "far": np.exp(-back / 15)}
-        elif self.terms.span and self.terms.respects_time:
+            ways |= {"last": back == 0, "second": back == 1, "near": np.exp(-back / 3)}
+        elif self.terms.cut:
             ways["lately"] = 1 / (self.ages + 0.01) ** 2
         if self.terms.rated and not self.terms.recent:
             ways["liked"] = np.maximum(events.values - events.bar, 0) + 1e-3 * events.liked
-        ways = {name: way * (back < LATEST) for name, way in ways.items()}
         return {
             name: (way / np.maximum(self.total(way), 1e-30)[events.users, 0]).astype(np.float32)
             for name, way in ways.items()
         }
+
+    def weighed(self) -> tuple[Array, Array, Array]:
+        """For a kernel: where each history starts, each event's item, and its `weights`."""
+        weights = np.column_stack(list(self.weights.values()))
+        return self.histories.starts, self.histories.events.items, weights
 
     def total(self, values: Array) -> Array:
         """Questions × 1: the sum of some value of each event."""
@@ -114,3 +130,9 @@ class Batch:
 
 class Witness(Protocol):
     def features(self, batch: Batch) -> Features: ...
+
+
+def _back(histories: Histories) -> Array:
+    """For each event, how many follow it in its history."""
+    owners = histories.events.users
+    return np.asarray(histories.starts[1:][owners] - 1 - np.arange(len(owners)))

@@ -6,82 +6,81 @@ import recbench
 from recbench import Array
 from recbench_plugins.ensembles.ranker.asking import Batch, Features
 
+NEVER = 1e9
+
 
 class Habits:
     def __init__(self, events: recbench.Events) -> None:
-        self.fame = np.log1p(events.item_counts).astype(np.float32)
         self.counted = events.quantities is not None
 
     def features(self, batch: Batch) -> Features:
         events, terms = batch.histories.events, batch.terms
-        fame = self.fame[events.items]
-        found = {"length": batch.histories.lengths[:, None]}
-        found["usual fame"] = batch.total(fame * batch.weights["all"])
+        found = {"length": batch.whole.lengths[:, None]}
         if terms.span and not terms.per_user:
             found["idle"] = batch.last(batch.ages)
         if terms.span:
-            found["tenure"] = np.fmax(batch.total(batch.ages * self._firsts(batch)), 0)
-        if terms.recent:
-            found["last fame"] = batch.last(fame)
-            if terms.rated:
-                found["last rating"] = batch.last(events.values)
-                found["near rating"] = batch.total(events.values * batch.weights["near"])
-            if terms.span:
-                since_last = batch.ages - batch.last(batch.ages)[events.users, 0]
-                found["last gap"] = batch.last(since_last, 1)
-                found["last ties"] = batch.total(since_last == 0)
+            found["tenure"] = batch.total(batch.ages * (np.diff(events.users, prepend=-1) != 0))
+        if terms.recent and terms.rated:
+            found["last rating"] = batch.last(events.values)
+            found["near rating"] = batch.total(events.values * batch.weights["near"])
+        if terms.recent and terms.span:
+            since_last = batch.ages - batch.last(batch.ages)[events.users, 0]
+            found["last gap"] = batch.last(since_last, 1)
+            found["last ties"] = batch.total(since_last == 0)
         if terms.kinds:
             found["last kind"] = batch.last(terms.kinds_of(events))
         return found | (self._repeats(batch) if terms.allows_seen else {})
 
     def _repeats(self, batch: Batch) -> Features:
-        events, shape = batch.histories.events, batch.candidates.shape
-        keys = (np.arange(shape[0])[:, None] * (events.n_items + 1) + batch.candidates + 1).ravel()
-        own = events.users.astype(np.int64) * (events.n_items + 1) + events.items + 1
-        order = np.argsort(keys)
-        places = order[np.searchsorted(keys[order], own).clip(max=len(keys) - 1)]
-        rows = np.flatnonzero(keys[places] == own)
-        places, ages = places[rows], batch.ages[rows]
+        histories, terms, shape = batch.whole, batch.terms, batch.candidates.shape
+        events, ages = histories.events, terms.ages(histories)
+        # An occasion is a run of events at one time, such as a basket.
+        begins = (np.diff(events.users, prepend=-1) != 0) | (np.diff(ages, prepend=0) != 0)
+        begins |= not terms.span
+        occasions = np.bincount(events.users[begins], minlength=shape[0])
+
+        places = _places(events, batch.candidates)
+        rows = np.flatnonzero(places >= 0)
+        owners, ages = events.users[rows], ages[rows]
+        cells = owners.astype(np.int64) * shape[1] + places[rows]
+        later = occasions.cumsum()[owners] - begins.cumsum()[rows]
 
         def total(values: Array | None) -> Array:
-            return np.bincount(places, values, len(keys)).reshape(shape)
+            return np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)
 
-        def extreme(values: Array, function: np.ufunc = np.fmin) -> Array:
-            found = np.full(len(keys), np.nan)
-            function.at(found, places, values)
-            return np.nan_to_num(found, nan=1e9).reshape(shape)
+        def least(values: Array) -> Array:
+            found = np.full(shape[0] * shape[1], NEVER)
+            np.minimum.at(found, cells, values.astype(float))
+            return found.reshape(shape)
 
-        # An occasion is a run of events at one time, such as a basket.
-        begins = (
-            self._firsts(batch) | (np.diff(batch.ages, prepend=0) != 0) | (not batch.terms.span)
-        )
-        occasions = batch.total(begins)
-        later = occasions.cumsum()[events.users[rows]] - begins.cumsum()[rows]
-        found = {"own": total(None), "occasions": occasions}
-        found["own share"] = found["own"] / np.maximum(occasions, 1)
-        distinct = np.bincount(np.unique(own) // (events.n_items + 1), minlength=shape[0])
-        found["variety"] = (distinct / np.maximum(batch.histories.lengths, 1))[:, None]
-        if batch.terms.ordered:
-            found["own events since"] = extreme(batch.back[rows])
-            found["own occasions since"] = extreme(later)
+        found = {"own": (own := total(None)), "occasions": occasions[:, None]}
+        found["own share"] = own / np.maximum(occasions, 1)[:, None]
+        distinct = np.diff(events.pattern().indptr)
+        found["variety"] = (distinct / np.maximum(histories.lengths, 1))[:, None]
+        if terms.ordered:
+            found["own events since"] = least(histories.starts[1:][owners] - rows)
+            found["own occasions since"] = least(later)
             found["own of late"] = total(0.7**later)
-        if batch.terms.span:
+        if terms.span:
             found |= {f"own over 1/{n}": total(np.exp(-ages * n)) for n in (2, 8)}
-            found["own age"] = newest = extreme(ages)
-            interval = (extreme(ages, np.fmax) - newest) / np.maximum(found["own"] - 1, 1)
+            found["own age"] = newest = least(ages)
+            interval = (-least(-ages) - newest) / np.maximum(own - 1, 1)
             found["own due"] = np.where(interval > 0, newest / np.maximum(interval, 1e-9), -1)
         if self.counted:
-            amounts = np.log1p(events.counts.clip(0))
-            found["own amount"] = total(amounts[rows]) / np.maximum(found["own"], 1)
-            usual = batch.total(amounts * batch.weights["all"])
-            found["own amount over usual"] = found["own amount"] - usual
-        if batch.terms.rated:
-            found["own rating"] = total(events.values[rows]) / np.maximum(found["own"], 1)
-        kinds = batch.terms.kinds_of(events)[rows]
-        for kind, name in enumerate(batch.terms.kinds):
+            found["own amount"] = total(np.log1p(events.counts[rows].clip(0))) / np.maximum(own, 1)
+            usual = np.log1p(batch.histories.events.counts.clip(0)) * batch.weights["all"]
+            found["own amount over usual"] = found["own amount"] - batch.total(usual)
+        if terms.rated:
+            found["own rating"] = total(events.values[rows]) / np.maximum(own, 1)
+        kinds = terms.kinds_of(events)[rows]
+        for kind, name in enumerate(terms.kinds):
             found[f"own kind {name}"] = total((kinds == kind) * 0.9**later)
         return found
 
-    @staticmethod
-    def _firsts(batch: Batch) -> Array:
-        return np.asarray(np.diff(batch.histories.events.users, prepend=-1) != 0)
+
+def _places(events: recbench.Events, candidates: Array) -> Array:
+    """The place of each event's item among its history's candidates, or -1."""
+    # The last column takes the empty places. Few of the table's pages are ever touched.
+    table = np.zeros((len(candidates), events.n_items + 1), np.int16)
+    np.put_along_axis(table, candidates, np.arange(1, candidates.shape[1] + 1), axis=1)
+    return np.asarray(table[events.users, events.items] - 1)

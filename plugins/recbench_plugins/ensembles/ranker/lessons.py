@@ -1,22 +1,14 @@
-"""Labelled candidates, from rehearsals."""
+"""Labelled candidates."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from recbench import Array, Histories
-from recbench_plugins.ensembles.ranker.panel import Opinions, Panel, shortlist
+from recbench import Array
 
 DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
-PILOT = 1000
-KEPT = 8
-LEAST_SHARE = 0.04
-BLOCK_CELLS = 1 << 23
-BLOCK_EVENTS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +18,7 @@ class Lessons:
     features: Array
     labels: Array
     offsets: Array
-    """The logarithm of how many candidates a row stands for."""
+    """How far thinning has raised each row's log-odds of being right."""
     lengths: Array
     weights: Array
     """For each question, 1 over the best DCG that a list could have."""
@@ -34,7 +26,16 @@ class Lessons:
 
     @classmethod
     def joined(cls, parts: list[Lessons]) -> Lessons:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        """It empties `parts` as it goes, so that memory never holds two copies."""
+        small = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)[1:]]
+        features = np.empty((end := len(small[0]), parts[0].features.shape[1]), np.float32)
+        while parts:
+            last = parts.pop().features
+            features[end - len(last) : end], end = last, end - len(last)
+        return cls(features, *small)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
 
     @property
     def starts(self) -> Array:
@@ -46,86 +47,36 @@ class Lessons:
         by_row = self.features[rows], self.labels[rows], self.offsets[rows]
         return Lessons(*by_row, self.lengths[chosen], self.weights[chosen], self.users[chosen])
 
-    def thinned(self, rng: np.random.Generator) -> Lessons:
-        """With a sample of the wrong candidates, in which the likelier ones are kept more often."""
-        places = np.arange(len(self.labels)) - self.starts[:-1].repeat(self.lengths)
-        chances = np.where(self.labels, 1, np.minimum(KEPT / (places + KEPT / 2), 1))
-        kept = rng.random(len(chances)) < chances
-        lengths = np.add.reduceat(kept, self.starts[:-1], dtype=np.int64)
-        offsets = -np.log(chances[kept], dtype=np.float32)
-        return Lessons(
-            self.features[kept], self.labels[kept], offsets, lengths, self.weights, self.users
+    def thinned(self, density: float, rng: np.random.Generator) -> Lessons:
+        """With a sample of the wrong candidates: the one at place n has a chance near density / n."""
+        owners, places = self._cells()
+        chances = np.minimum(density / (places + density / 2), 1)
+        kept = self.labels | (rng.random(len(chances)) < chances)
+        return replace(
+            self,
+            features=self.features[kept],
+            labels=self.labels[kept],
+            offsets=-np.log(chances[kept], dtype=np.float32),
+            lengths=np.bincount(owners[kept], minlength=len(self)),
         )
 
     def ndcgs(self, scores: Array) -> Array:
         """Each question's nDCG@10."""
-        owners = np.arange(len(self.lengths)).repeat(self.lengths)
-        table = np.full((len(self.lengths), max(self.lengths.max(), len(DISCOUNTS))), -np.inf)
-        hits, places = np.zeros(table.shape), np.arange(len(owners)) - self.starts[owners]
-        table[owners, places], hits[owners, places] = scores, self.labels
+        table = np.full((len(self), max(self.lengths.max(), len(DISCOUNTS))), -np.inf)
+        hits, cells = np.zeros(table.shape), self._cells()
+        table[cells], hits[cells] = scores, self.labels
         best = np.argsort(-table, axis=1, kind="stable")[:, : len(DISCOUNTS)]
         return np.asarray(np.take_along_axis(hits, best, axis=1) @ DISCOUNTS * self.weights)
 
-    def ranked(self, source: int) -> float:
-        """The summed nDCG@10 of a source's own lists, which thinning leaves as it is."""
+    def ranked(self, source: int) -> Array:
+        """The nDCG@10 of a source's own lists, from the first features. Thinning leaves it alone."""
         ranks = np.rint(np.expm1(-self.features[self.labels, source]))
-        weights = self.weights.repeat(self.lengths)[self.labels]
-        return float(weights @ ((ranks < len(DISCOUNTS)) / np.log2(ranks + 2)))
+        gains = (ranks < len(DISCOUNTS)) / np.log2(ranks + 2)
+        return np.asarray(
+            np.bincount(self._cells()[0][self.labels], gains, len(self)) * self.weights
+        )
 
-
-class Hearing:
-    """A panel that was fitted on a rehearsal's rows, and that rehearsal's questions."""
-
-    def __init__(self, panel: Panel, questions: Any, candidates: int) -> None:
-        self.panel, self.questions, self.candidates = panel, questions, candidates
-        self.names: list[str] = []
-
-    def pilot(self, rows: Array) -> tuple[Array, Array]:
-        """Each source's share of the candidates, by what its lists hold; and their summed nDCG."""
-        recalls, merits = np.zeros(1), np.zeros(1)
-        for block, _, opinions in self._opinions(rows):
-            hits = np.stack([self._hits(block, top) for top in opinions.tops])
-            recalls = recalls + hits.sum(axis=2) @ self._weights(block)
-            merits = merits + _dcgs(hits) @ self._weights(block)
-        return np.maximum((recalls / max(recalls.max(), 1e-30)) ** 3, LEAST_SHARE), merits
-
-    def lessons(self, rows: Array, shares: Array) -> Iterator[Lessons]:
-        for block, histories, opinions in self._opinions(rows):
-            candidates, said = shortlist(opinions, shares)
-            labels = self._hits(block, candidates)
-            if len(useful := np.flatnonzero(labels.any(axis=1))):
-                candidates, said = candidates[useful], {k: v[useful] for k, v in said.items()}
-                self.names, features = self.panel.features(histories.take(useful), candidates, said)
-                filled, block = candidates >= 0, block[useful]
-                yield Lessons(
-                    features[filled],
-                    labels[useful][filled],
-                    np.zeros(filled.sum(), np.float32),
-                    filled.sum(axis=1),
-                    self._weights(block),
-                    self.questions.users[block],
-                )
-
-    def _opinions(self, rows: Array) -> Iterator[tuple[Array, Histories, Opinions]]:
-        """Of the questions that have a history: the others never come before the trees."""
-        step = int(np.clip(BLOCK_CELLS // len(self.panel.new), 1, 500))
-        for start in range(0, len(rows), step):
-            histories = self.questions.histories(block := rows[start : start + step])
-            if len(filled := np.flatnonzero(histories.lengths)):
-                if len(filled) < len(block):
-                    block, histories = block[filled], histories.take(filled)
-                rules = self.questions.barred(block), self.questions.allowed, self.candidates
-                yield block, histories, self.panel.consult(histories, *rules)
-
-    def _hits(self, rows: Array, items: Array) -> Array:
-        targets = self.questions.targets[rows]
-        right = targets[np.arange(len(rows))[:, None], items.clip(0)].toarray()
-        return np.asarray((right > 0) & (items >= 0))
-
-    def _weights(self, rows: Array) -> Array:
-        counts = np.diff(self.questions.targets[rows].indptr)
-        return np.asarray(1 / DISCOUNTS.cumsum()[counts.clip(1, len(DISCOUNTS)) - 1])
-
-
-def _dcgs(hits: Array) -> Array:
-    return np.asarray(hits[..., : len(DISCOUNTS)] @ DISCOUNTS[: hits.shape[-1]])
+    def _cells(self) -> tuple[Array, Array]:
+        """Each row's question, and its place among that one's candidates."""
+        owners = np.arange(len(self)).repeat(self.lengths)
+        return owners, np.arange(len(owners)) - self.starts[owners]

@@ -1,10 +1,12 @@
 """How alike items are by their attributes, and whether attributes say anything at all."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
 from recbench import Array, Sparse, kernel
-from recbench_plugins.ensembles.ranker.asking import LATEST, Batch, Features
+from recbench_plugins.ensembles.ranker.asking import Batch, Features
 
 PAIRS = 5000
 SHUFFLES = 20
@@ -30,18 +32,17 @@ def informative(features: Sparse, groups: Array, members: Array, rng: np.random.
 class Likeness:
     """Cosines between a candidate's attributes and those of the history's items."""
 
+    shapes: ClassVar = {"rows": "items width"}
+
     def __init__(self, train: recbench.Ratings) -> None:
-        rows = train.item_side.features
+        self.rows = rows = train.item_side.features.copy()
         lengths = np.sqrt((rows * rows).sum(axis=1))
-        values = rows.data / np.maximum(lengths, 1e-12).repeat(np.diff(rows.indptr))
-        self.rows = rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), values
-        self.width = rows.shape[1]
+        rows.data /= np.maximum(lengths, 1e-12).repeat(np.diff(rows.indptr))
 
     def features(self, batch: Batch) -> Features:
-        weights = np.column_stack(list(batch.weights.values()))
-        found = np.zeros((*batch.candidates.shape, weights.shape[1] + 1), np.float32)
-        history = batch.histories.starts, batch.histories.events.items, weights
-        recbench.in_parallel(_cosines, self.rows, self.width, history, batch.candidates, found)
+        found = np.zeros((*batch.candidates.shape, len(batch.weights) + 1), np.float32)
+        rows, width = (self.rows.indptr, self.rows.indices, self.rows.data), self.rows.shape[1]
+        recbench.in_parallel(_cosines, rows, width, batch.weighed(), batch.candidates, found)
         names = [*batch.weights, "any"]
         return {f"like {way}": found[..., n] for n, way in enumerate(names)}
 
@@ -61,8 +62,7 @@ def _cosines(
     ways = weights.shape[1]
     profile = np.zeros((width, ways), np.float32)
     for row in range(first, len(candidates), step):
-        end = history_starts[row + 1]
-        events = range(max(history_starts[row], end - LATEST), end)
+        events = range(history_starts[row], history_starts[row + 1])
         for event in events:
             for n in range(starts[items[event]], starts[items[event] + 1]):
                 for way in range(ways):
@@ -74,4 +74,5 @@ def _cosines(
                 found[row, place, ways] += (profile[columns[n], 0] != 0) * values[n] ** 2
         for event in events:
             for n in range(starts[items[event]], starts[items[event] + 1]):
-                profile[columns[n]] = 0
+                for way in range(ways):
+                    profile[columns[n], way] = 0

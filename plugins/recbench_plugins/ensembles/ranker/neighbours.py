@@ -1,5 +1,7 @@
 """The votes of users with a like history, and of those who passed through a like stretch of it."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
@@ -13,11 +15,14 @@ VISITS = 2000
 STRETCH = 12
 """The last events that a like stretch is matched on."""
 REACH = 30
+FADING = np.exp(-np.arange(128, dtype=np.float32) / 12)
 
 History = tuple[Array, Array, Array]
 
 
 class Neighbours:
+    shapes: ClassVar = {"rarity": "items", "freshness": "pairs", "tastes.items": "pairs"}
+
     def __init__(self, train: recbench.Ratings, paths: Paths, terms: Terms) -> None:
         pairs = train.in_order()
         self.tastes = Paths.of(pairs) if train.log else paths
@@ -25,7 +30,7 @@ class Neighbours:
         self.rarity = ((train.item_counts + 2.0) ** -0.25).astype(np.float32)
         self.freshness = np.ones(len(pairs), np.float32)
         # Where each user is asked at a time of their own, a pair may be later than that.
-        self.fades = bool(terms.span) and terms.respects_time and not terms.per_user
+        self.fades = terms.cut
         if self.fades and pairs.times is not None:
             ages = (pairs.times.max() - pairs.times) / terms.span
             self.freshness[:] = np.exp(-np.minimum(12 * ages, 30))[
@@ -73,7 +78,7 @@ def _by_taste(
     )
     for row in range(first, len(candidates), step):
         count, length = 0, 0.0
-        for item in items[max(starts[row], starts[row + 1] - LATEST) : starts[row + 1]]:
+        for item in items[starts[row] : starts[row + 1]]:
             if counted[item] != row:
                 counted[item], weight = row, rarity[item]
                 length += weight
@@ -111,19 +116,19 @@ def _by_stretch(
         np.zeros(len(paths.starts), np.float32),
         np.empty(len(paths.starts), np.uint32),
     )
-    fading = np.exp(-np.arange(128) / 12).astype(np.float32)
     for row in range(first, len(candidates), step):
         count, end = 0, starts[row + 1]
         for event in range(max(starts[row], end - STRETCH), end):
-            weight = rarity[items[event]] * fading[2 * (end - 1 - event)]
+            weight = rarity[items[event]] * FADING[2 * (end - 1 - event)]
             for visit in _visits(paths, items[event]):
                 reached[count] = user = paths.users[visit]
                 count += shared[user] == 0
-                joined = shared[user] * fading[min(abs(visit - anchors[user]), 127)] + weight
+                joined = shared[user] * FADING[min(abs(visit - anchors[user]), 127)] + weight
                 if joined > shared[user]:
                     shared[user], anchors[user] = joined, visit
-        likeness = shared[reached[:count]]
-        shared[reached[:count]] = 0
+        likeness = np.empty(count, np.float32)
+        for n in range(count):
+            likeness[n], shared[reached[n]] = shared[reached[n]], 0
         mark(places, candidates[row], True)
         for n in largest(likeness, NEIGHBOURS):
             user, like = reached[n], likeness[n] ** 3
@@ -133,8 +138,8 @@ def _by_stretch(
                 place = places[paths.items[event]]
                 if place >= 0:
                     steps = abs(event - anchor)
-                    votes[0, row, place] += like * fading[3 * steps] * (event > anchor)
+                    votes[0, row, place] += like * FADING[3 * steps] * (event > anchor)
                     votes[1, row, place] += like * (event == anchor + 1)
-                    votes[2, row, place] += like * fading[steps]
-                    votes[3, row, place] += max(like * fading[steps] - votes[3, row, place], 0)
+                    votes[2, row, place] += like * FADING[steps]
+                    votes[3, row, place] += max(like * FADING[steps] - votes[3, row, place], 0)
         mark(places, candidates[row], False)

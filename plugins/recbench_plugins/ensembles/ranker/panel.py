@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 import recbench
 from recbench import Array, Histories, Sparse, kernel
@@ -30,6 +31,8 @@ class Opinions(NamedTuple):
 class Panel:
     """The sources are the bases, the audience, and each base that reads attributes on new items."""
 
+    shapes: ClassVar = {"new": "items"}
+
     def __init__(
         self, train: recbench.Ratings, bases: Sequence[recbench.Model], terms: Terms
     ) -> None:
@@ -38,60 +41,74 @@ class Panel:
         self.readers = [n for n, base in enumerate(bases) if "item attributes" in base.needs]
         self.witnesses: list[Witness] = []
 
+    @property
+    def sources(self) -> int:
+        return len(self.bases) + 1 + len(self.readers)
+
     def summon(self, train: recbench.Ratings) -> None:
         """Fit the witnesses, which only `features` needs."""
         events, terms = train.events, self.terms
         paths = Paths.of(events)
-        self.witnesses = [Habits(events), Standing(events, terms), self.audience]
+        self.witnesses = [Habits(events), Standing(events, terms)]
         self.witnesses += [Transitions(paths, terms), Neighbours(train, paths, terms)]
         self.witnesses += [Likeness(train)] if terms.item_attributes else []
 
     def scores(self, source: int, histories: Histories) -> Array:
         asked = [*self.bases, self.audience, *(self.bases[n] for n in self.readers)][source]
-        return np.asarray(asked.answer(histories), np.float32)
+        scores = np.asarray(asked.answer(histories), np.float32)
+        if scores.shape != (shape := (len(histories), len(self.new))):
+            raise ValueError(f"the base {asked} gave scores of shape {scores.shape}, not {shape}")
+        return scores
 
-    def consult(
-        self, histories: Histories, barred: Sparse, allowed: Array | None, n: int
-    ) -> Opinions:
+    def consult(self, histories: Histories, allowed: Array | None, n: int) -> Opinions:
         scores = [self.scores(source, histories) for source in range(len(self.bases) + 1)]
+        barred = (
+            csr_array(scores[0].shape) if self.terms.allows_seen else histories.events.pattern()
+        )
         tops = [_best(block, barred, allowed, n) for block in scores]
         new = self.new if allowed is None else self.new & allowed
         tops += [_best(scores[reader], barred, new, n) for reader in self.readers]
         return Opinions(scores + [scores[reader] for reader in self.readers], np.stack(tops))
 
+    def shortlist(self, opinions: Opinions, shares: Array) -> tuple[Array, Features]:
+        """The candidates, of which each source gives about its share; and what each says of them."""
+        sources, rows, n = opinions.tops.shape
+        turns = np.argsort(((np.arange(n) + 1) / shares.reshape(sources, 1)).ravel(), kind="stable")
+        candidates = np.full((rows, n), -1, np.int32)
+        ranks = np.full((sources, rows, n), n, np.float32)
+        _merge(opinions.tops, turns, len(self.new), candidates, ranks)
+        # Asked at a user's own time, the audience would tell how popular an item is yet to become.
+        heard = len(self.bases) + (not self.terms.per_user)
+        ranks[heard : len(self.bases) + 1] = n
+        said = {f"rank {source}": -np.log1p(rank) for source, rank in enumerate(ranks)}
+        for source, scores in enumerate(opinions.scores[:heard]):
+            own = np.nan_to_num(np.take_along_axis(scores, candidates, axis=1), posinf=0, neginf=0)
+            own = np.where(candidates >= 0, own, own[:, :1])
+            low, high = own.min(axis=1, keepdims=True), own.max(axis=1, keepdims=True)
+            # Against the lowest, since a stranger's scores may have any origin and any unit.
+            said[f"lead {source}"] = np.log((own - low) / np.maximum(high - low, 1e-30) + 0.03)
+            said[f"score {source}"] = own
+        return candidates, said
+
     def features(
-        self, histories: Histories, candidates: Array, opinions: Features
+        self, histories: Histories, candidates: Array, said: Features
     ) -> tuple[list[str], Array]:
-        """Their names, and questions × candidates × features. The opinions come first."""
-        batch, found = Batch(histories, candidates, self.terms), dict(opinions)
-        for witness in self.witnesses:
+        """Their names, and a row for each place that has a candidate. What was `said` comes first."""
+        batch, found = Batch.of(histories, candidates, self.terms), dict(said)
+        for witness in [*self.witnesses, self.audience]:
             found |= witness.features(batch)
         table = np.empty((len(found), *candidates.shape), np.float32)
         for row, column in zip(table, found.values(), strict=True):
             row[:] = column
-        return list(found), np.moveaxis(table, 0, -1)
-
-
-def shortlist(opinions: Opinions, shares: Array) -> tuple[Array, Features]:
-    """The candidates, of which each source gives about its share; and what each says of them."""
-    sources, rows, n = opinions.tops.shape
-    turns = np.argsort(((np.arange(n) + 1) / shares[:, None]).ravel(), kind="stable")
-    candidates, ranks = np.full((rows, n), -1, np.int32), np.full((sources, rows, n), n, np.float32)
-    _merge(opinions.tops, turns, opinions.scores[0].shape[1], candidates, ranks)
-    said = {f"rank {source}": -np.log1p(rank) for source, rank in enumerate(ranks)}
-    for source, scores in enumerate(opinions.scores):
-        own = np.nan_to_num(np.take_along_axis(scores, candidates, axis=1), posinf=0, neginf=0)
-        own = np.where(candidates >= 0, own, own[:, :1])
-        low, high = own.min(axis=1, keepdims=True), own.max(axis=1, keepdims=True)
-        # Against the lowest, since a stranger's scores may have any origin and any unit.
-        said[f"lead {source}"] = np.log((own - low) / np.maximum(high - low, 1e-30) + 0.03)
-        said[f"score {source}"] = own
-    return candidates, said
+        return list(found), np.moveaxis(table, 0, -1)[candidates >= 0]
 
 
 def _best(scores: Array, barred: Sparse, allowed: Array | None, n: int) -> Array:
     """Less those that tie with the first that is left out, such as the zeros of a sparse model."""
-    scores = scores if allowed is None else np.where(allowed, scores, np.float32(-np.inf))
+    if allowed is not None:
+        columns = np.flatnonzero(allowed).astype(np.int32)
+        best = _best(np.take(scores, columns, axis=1), barred[:, columns], None, n)
+        return np.append(columns, np.int32(-1))[best]
     best = np.full((len(scores), n + 1), -1, np.int32)
     found = recbench.best_of(scores, barred, n + 1)
     best[:, : found.shape[1]] = found

@@ -17,6 +17,14 @@ class Paths(NamedTuple):
     places: Array
     """Each item's events, earliest first."""
 
+    shapes = {  # noqa: RUF012
+        "starts": "users+1 <= rows",
+        "items": "rows < items",
+        "users": "rows < users",
+        "item_starts": "items+1 <= rows",
+        "places": "rows < rows",
+    }
+
     @classmethod
     def of(cls, events: recbench.Events) -> "Paths":
         order = np.argsort(events.users, kind="stable")
@@ -34,23 +42,29 @@ class Paths(NamedTuple):
 @kernel
 def mark(places: Array, candidates: Array, present: bool) -> None:
     """Note the place of each candidate, by its code; or clear it again, to −1."""
-    for place, item in enumerate(candidates):
-        if item >= 0:
-            places[item] = place if present else -1
+    for place in range(len(candidates)):
+        if candidates[place] >= 0:
+            places[candidates[place]] = place if present else -1
 
 
 @kernel
 def largest(values: Array, count: int) -> Array:
-    """The places of the `count` largest values, in their own order. Of equals, the first."""
-    if len(values) <= count:
-        return np.arange(len(values))
-    bar = np.partition(values, len(values) - count)[len(values) - count]
-    ties = count
-    for value in values:
-        ties -= value > bar
-    places, found = np.empty(count, np.int64), 0
-    for place, value in enumerate(values):
-        if value > bar or (value == bar and ties > 0):
-            places[found] = place
-            found, ties = found + 1, ties - (value == bar)
-    return places
+    """The places of the `count` largest values, in their own order. Of equals, the first.
+
+    Positive floats are ordered as their bits are, so the bar can be found one bit at a time.
+    """
+    bits, bar, above = values.view(np.int32), np.int32(0), 0
+    for shift in range(30 if len(bits) > count else -1, -1, -1):
+        tried, reaching = np.int32(bar | 1 << shift), 0
+        for n in range(len(bits)):
+            reaching += bits[n] >= tried
+        if reaching >= count:
+            bar = tried
+        else:
+            above = reaching
+    places, found, ties = np.empty(count, np.int64), 0, count - above
+    for n in range(len(bits)):
+        if bits[n] > bar or (bits[n] == bar and ties > 0):
+            places[found] = n
+            found, ties = found + 1, ties - (bits[n] == bar)
+    return places[:found]

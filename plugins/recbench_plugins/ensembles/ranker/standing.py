@@ -1,5 +1,7 @@
 """How each candidate stood at the time of asking. No later event counts."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
@@ -12,6 +14,8 @@ PACES = (1000, 200, 50, 12)
 
 class Standing:
     """Running sums over each item's events, and over all events as if they were one more item's."""
+
+    shapes: ClassVar = {"items.starts": "items+1", "all.starts": "2"}
 
     def __init__(self, events: recbench.Events, terms: Terms) -> None:
         marks = _marks(events, terms)
@@ -35,14 +39,15 @@ class Standing:
         sums, first, latest = self.items.at(items, now, self.rates)
         totals = self.all.at(np.zeros_like(items[:, :1]), now, self.rates)[0] + 1e-9
         counts, shares = sums[..., 0], sums / totals
-        found = {"share": shares[..., 0]}
+        found = {"share": np.log((counts + 0.5) / (totals[..., 0] + 1))}
+        found |= self._fame(batch, now, np.log1p(totals[..., 0]))
         for index, name in enumerate(self.names[1:], 1):
             mean = totals[..., index] / totals[..., 0]
             found[name] = (sums[..., index] + 3 * mean) / (counts + 3) - mean
         for index, pace in enumerate(PACES[: len(self.rates) - len(self.names)], len(self.names)):
             found[f"share at {pace}"] = shares[..., index]
             expected = shares[..., 0] * totals[..., index]
-            found[f"rise at {pace}"] = (sums[..., index] + 1) / (expected + 1)
+            found[f"rise at {pace}"] = np.log((sums[..., index] + 1) / (expected + 1))
         if self.span:
             found["item age"] = np.where(counts > 0, now[:, None] - first, -self.span) / self.span
             found["item idle"] = np.where(counts > 0, now[:, None] - latest, self.span) / self.span
@@ -50,23 +55,33 @@ class Standing:
             found |= self._in_own_time(batch, now, shares[..., 0])
         return found
 
+    def _fame(self, batch: Batch, now: Array, scale: Array) -> Features:
+        """How well known the history's own items were."""
+        events = batch.histories.events
+        counts = self.items.counts(events.items[:, None], now[events.users])[:, 0]
+        fame = np.log1p(counts) - scale[events.users, 0]
+        found = {"usual fame": batch.total(fame * batch.weights["all"])}
+        return found | ({"last fame": batch.last(fame)} if batch.terms.recent else {})
+
     def _in_own_time(self, batch: Batch, now: Array, shares: Array) -> Features:
         """Under a random split, what is asked for lies among the user's own events."""
         items, found = batch.candidates.clip(0), {}
         asked = np.nan_to_num(batch.histories.now, nan=self.end)
-        mean_age = batch.total(batch.ages * batch.weights["all"])
-        for name, ages in (("middle", mean_age), ("end", batch.last(batch.ages))):
-            moment = asked - ages[:, 0] * self.span
+        middle = asked - batch.total(batch.ages * batch.weights["all"])[:, 0] * self.span
+        end = asked - batch.last(batch.ages)[:, 0] * self.span
+        for name, moment in (("middle", middle), ("end", end)):
             edges = moment - self.span / 50, np.minimum(moment + self.span / 50, now)
             total = self.all.between(np.zeros_like(items[:, :1]), *edges)
-            rise = (self.items.between(items, *edges) + 1) / (shares * total + 1)
-            found[f"rise at own {name}"] = rise
-        before = self.items.between(items, np.full(len(now), -np.inf), np.minimum(moment, now))
-        found["before own end"] = before
+            counts = self.items.between(items, *edges)
+            found[f"rise at own {name}"] = np.log(
+                (counts.clip(0) + 1) / (shares * total.clip(0) + 1)
+            )
         return found
 
 
 class _Sums:
+    shapes: ClassVar = {"starts": "owners+1 <= rows", "times": "rows"}
+
     def __init__(
         self, owners: Array, size: int, times: Array, columns: Array, rates: Array, terms: Terms
     ) -> None:
@@ -81,18 +96,24 @@ class _Sums:
     def at(self, owners: Array, now: Array, rates: Array) -> tuple[Array, Array, Array]:
         """The faded sums, and the times of the first event and the latest."""
         starts = self.starts[owners]
-        ends = self._ends(owners, now) if self.whole else self.starts[owners + 1]
+        ends = self._until(owners, now)
         latest = self.times[ends - 1]
         gaps = np.maximum(now[:, None] - latest, 0).astype(np.float32)
         fading = np.exp(-np.minimum(gaps[..., None] * rates.astype(np.float32), 50))
         sums = self.sums[ends - 1 if self.whole else owners] * fading * (ends > starts)[..., None]
         return sums, self.times[starts], latest
 
+    def counts(self, owners: Array, now: Array) -> Array:
+        return np.asarray(self._until(owners, now) - self.starts[owners])
+
+    def _until(self, owners: Array, now: Array) -> Array:
+        return self._ends(owners, now) if self.whole else self.starts[owners + 1]
+
     def between(self, owners: Array, after: Array, until: Array) -> Array:
         return np.asarray(self._ends(owners, until) - self._ends(owners, after))
 
     def _ends(self, owners: Array, moments: Array) -> Array:
-        return _ends(self.starts, self.times, owners, moments)
+        return _ends(self.starts, self.times, np.array(owners, np.int32, order="C"), moments)
 
 
 def _marks(events: recbench.Events, terms: Terms) -> Features:

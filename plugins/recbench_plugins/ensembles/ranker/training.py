@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,91 +11,144 @@ import recbench
 from recbench import Array
 from recbench_plugins.ensembles.ranker import trees
 from recbench_plugins.ensembles.ranker.asking import Terms
-from recbench_plugins.ensembles.ranker.lessons import PILOT, Hearing, Lessons
+from recbench_plugins.ensembles.ranker.hearing import Hearing
+from recbench_plugins.ensembles.ranker.lessons import Lessons
 from recbench_plugins.ensembles.ranker.panel import Panel
 
-MIN_QUESTIONS = 50
-"""With fewer that have a right candidate, only the best base is kept."""
-HELD_SHARE = 0.2
-HELD_QUESTIONS = 4000
-SMALL_ROWS = 300_000
-"""Up to this many, it learns again with the held questions, once they have confirmed a gain."""
+FEWEST = 30
+"""With fewer lessons to learn from or to check on, only the best base is kept."""
+PLENTY = 5000
+EVENTS = 1_200_000
+"""Rehearsals stop once their events add up to this, or to twice this while lessons are few."""
+CELLS = 1_500_000_000
+"""The most questions × items that the bases are asked for."""
+PILOT = 1000
+HELD, HELD_SHARE = 3000, 0.2
+SMALL_ROWS = 400_000
+"""Up to this many, it learns again with the held lessons, once they have confirmed a gain."""
 
 
-@dataclass(eq=False)
 class Course:
-    """What the rehearsals have yielded so far."""
+    """A lesson is a rehearsed question that has a right answer among its candidates."""
 
-    candidates: int
-    shares: Array | None = None
-    merits: Array | None = None
-    """Each source's nDCG, summed over some questions."""
-    names: Sequence[str] = ()
-    taught: Lessons | None = None
-    held: Lessons | None = None
+    def __init__(self, terms: Terms, candidates: int, wanted: int) -> None:
+        self.terms, self.candidates, self.wanted = terms, candidates, wanted
+        self.shares, self.merits = np.ones(1), np.ones(1)
+        """For each source: its share of the candidates, and how good its own lists are."""
+        self.names: list[str] = []
+        self.held: list[Lessons] = []
+        self.latest: list[Lessons] = []
+        self.earlier: list[Lessons] = []
+        """The latest rehearsal's lessons are `held` or `latest`. All but the held are thinned."""
+        self.holding = np.zeros(0)
+        """The ids of the users who are held."""
+        self.density = 0.0
 
     def attend(
         self,
-        rehearsals: Iterable[Any],
+        rehearsals: Iterable[recbench.Rehearsal],
         bases: Sequence[recbench.Model],
-        terms: Terms,
-        questions: int,
         rng: np.random.Generator,
     ) -> None:
-        taught: list[Lessons] = []
-        held: list[Lessons] = []
-        for rehearsal in rehearsals:
-            train, asked = rehearsal.train, rehearsal.questions
-            panel = Panel(train, [base.fitted(train, rng.spawn(1)[0]) for base in bases], terms)
-            hearing, rows = Hearing(panel, asked, self.candidates), rng.permutation(len(asked))
-            # A user's questions go together, and those that confirm are of the latest rehearsal.
-            share = 0.0
-            if self.shares is None:
-                self.shares, self.merits = hearing.pilot(rows[:PILOT])
-                if len(rows) < MIN_QUESTIONS:
-                    return
-                share = min(HELD_SHARE, HELD_QUESTIONS / min(len(rows), questions))
-                holding = train.user_ids[rng.random(train.n_users) < share]
-            panel.summon(train)
-            aside = np.zeros(train.n_users + 1, bool)
-            aside[train.user_side.codes(holding)] = True
-            for lessons in hearing.lessons(rows[:questions], self.shares):
-                if (chosen := aside[lessons.users]).any() and share:
-                    held.append(lessons.take(chosen))
-                if not chosen.all():
-                    taught.append(lessons.take(~chosen).thinned(rng))
-            self.names, questions = hearing.names or self.names, questions - len(rows)
-            del panel, hearing
-            if questions < len(rows) / 2:
+        events = cells = 0
+        for number, rehearsal in enumerate(rehearsals):
+            train = rehearsal.train
+            events += train.n_events
+            room = (CELLS - cells) // train.n_items
+            wanted = self.wanted - _count(self.held + self.latest + self.earlier)
+            # Trees can learn by heart what was hot in one window, which only another one shows up.
+            if self.terms.cut and not number and events < EVENTS:
+                room, wanted = room // 2, wanted // 2
+            asked = self._hear(rehearsal, bases, not number, room, wanted, rng)
+            cells, count = (
+                cells + asked * train.n_items,
+                _count(self.held + self.latest + self.earlier),
+            )
+            spent = max(count / self.wanted, cells / CELLS) > 0.8
+            if (
+                not asked
+                or spent
+                or events > EVENTS * (2 if count < PLENTY else 1) - train.n_events / 2
+            ):
                 break
-        if held and sum(len(lessons.lengths) for lessons in taught) >= MIN_QUESTIONS:
-            self.taught, self.held = Lessons.joined(taught), Lessons.joined(held)
+
+    def _hear(
+        self,
+        rehearsal: recbench.Rehearsal,
+        bases: Sequence[recbench.Model],
+        first: bool,
+        room: int,
+        wanted: int,
+        rng: np.random.Generator,
+    ) -> int:
+        """Take up to `wanted` lessons from up to `room` questions, and say how many were asked."""
+        train, rows = rehearsal.train, rng.permutation(len(rehearsal.questions))[: max(room, PILOT)]
+        panel = Panel(train, [base.fitted(train, rng.spawn(1)[0]) for base in bases], self.terms)
+        hearing = Hearing(panel, rehearsal.questions, self.candidates)
+        if first:
+            self.shares, self.merits, answerable = hearing.pilot(rows[:PILOT])
+            if (expected := min(answerable * len(rows), wanted)) < 2 * FEWEST:
+                return 0
+            share = min(HELD / expected, 1 if self.terms.cut else HELD_SHARE)
+            self.holding = train.user_ids[rng.random(train.n_users) < share]
+            self.density = float(np.clip(100_000 / min(4 * expected, self.wanted), 8, 1000))
+        panel.summon(train)
+        aside = np.zeros(train.n_users + 1, bool)
+        aside[train.user_side.codes(self.holding)] = first or not self.terms.cut
+        for lessons in hearing.lessons(rows, self.shares):
+            chosen = aside[lessons.users]
+            if chosen.any() and _count(self.held) < 2 * HELD:
+                self.held.append(lessons.take(chosen))
+            if not chosen.all():
+                thinned = lessons.take(~chosen).thinned(self.density, rng)
+                (self.latest if first else self.earlier).append(thinned)
+            if (wanted := wanted - len(chosen)) <= 0:
+                break
+        self.names = hearing.names or self.names
+        return hearing.asked
 
     def conclude(
         self, rounds: int, options: dict[str, Any], rng: np.random.Generator
     ) -> tuple[int, trees.Scorer | None]:
-        """The best source; and a scorer, if one does better than it on the held questions."""
-        if self.merits is None:
-            return 0, None
-        if self.taught is None or self.held is None:
+        """The best source; and a scorer, if one does better than it on the held lessons."""
+        taught, held, spare = self._divided(rng)
+        if min(_count(taught), _count(held)) < FEWEST:
             return int(self.merits.argmax()), None
-        taught, held, sources = self.taught, self.held, len(self.merits)
-        start = trees.blended(taught, self.names.index("score 0"))
-        scorer = trees.boosted(start, taught, held, rounds, options)
-        # A source's rank is its feature, and its first few are always among the candidates.
-        merits = [held.ndcgs(held.features[:, s]) for s in range(sources)]
-        leader = int(np.argmax([m.sum() + taught.ranked(s) for s, m in enumerate(merits)]))
-        blend, whole = (held.ndcgs(s.scores(held.features)) for s in (start, scorer))
+        lessons, checks = Lessons.joined(taught), Lessons.joined(held)
+        sources = range(len(self.merits))
+        leader = max(
+            sources, key=lambda n: sum(p.ranked(n).sum() for p in [lessons, checks, *spare])
+        )
+        options = {"max_depth": 4 if len(lessons) < PLENTY else 6} | options
+        start = trees.blended(lessons, self.names)
+        scorer = trees.boosted(start, lessons, checks, rounds, options)
+        blend, whole = (checks.ndcgs(s.scores(checks.features)) for s in (start, scorer))
         if _errors(whole - blend) < -1:
             scorer, whole = start, blend
-        if _errors(whole - merits[leader]) < 0.5:
+        if _errors(whole - checks.ranked(leader)) <= 0.25:
             return leader, None
-        if scorer.booster and len(taught.labels) < SMALL_ROWS:
-            everything = Lessons.joined([taught, held.thinned(rng)])
-            scorer = trees.boosted(
-                start, everything, None, scorer.booster.num_boosted_rounds(), options
-            )
+        if len(lessons.labels) < SMALL_ROWS or self.terms.cut:
+            lessons = Lessons.joined([lessons, checks.thinned(self.density, rng), *spare])
+            start = trees.blended(lessons, self.names)
+            scorer = trees.boosted(start, lessons, None, scorer.size, options)
         return leader, scorer
+
+    def _divided(self, rng: np.random.Generator) -> tuple[list[Lessons], ...]:
+        """Lessons to learn from, those to check on, and those that must wait until after the check."""
+        held, latest, earlier = self.held, self.latest, self.earlier
+        self.held, self.latest, self.earlier = [], [], []
+        if self.terms.cut and _count(earlier) >= _count(held) / 2:
+            return earlier, held, latest
+        if _count(latest + earlier) < _count(held):  # there was no other window after all
+            whole = Lessons.joined(held)
+            chosen = whole.users % 4 == 0
+            held = [whole.take(chosen)]
+            latest = [*latest, whole.take(~chosen).thinned(self.density, rng)]
+        return latest + earlier, held, []
+
+
+def _count(parts: list[Lessons]) -> int:
+    return sum(map(len, parts))
 
 
 def _errors(gains: Array) -> float:

@@ -1,5 +1,7 @@
 """How often each candidate comes with a history's items: just after, just before, or anywhere."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
@@ -13,12 +15,30 @@ VISITS = 3000
 """An item is described by about this many of its events at most."""
 REACH = 100
 CHANNELS = 8
+FADING = np.float32(0.8) ** np.arange(LATEST + 1, dtype=np.float32)
+
+Kept = dict[str, str | tuple[str, ...]]
+# Trees take time by the column, so where a way of weighing is named, only these reaches are kept.
+FOR_NEXT: Kept = {
+    "all": ("keenly", "after 12", "before"),
+    "second": "after",
+    "best": "with",
+    "peak": "with",
+}
+FOR_LATER: Kept = {"all": ("keenly", "after 3"), "lately": ("keenly", "after 3"), "liked": "keenly"}
+FOR_LATER |= {"best": ("with", "keenly", "before 12"), "peak": "keenly"}
+FOR_ANY: Kept = {
+    "liked": ("keenly", "after 0.5", "before 0.5"),
+    "best": ("with", "keenly", "after 0.5"),
+}
 
 Table = tuple[Array, Array, Array]
 
 
 class Transitions:
     """A sparse table of items × items. A cell is a count at each reach, over √(nᵢnⱼ)."""
+
+    shapes: ClassVar = {"table": "items -> items", "table.2": f"cells {CHANNELS}"}
 
     def __init__(self, paths: Paths, terms: Terms) -> None:
         offsets = np.arange(-REACH, REACH + 1)
@@ -43,26 +63,29 @@ class Transitions:
             np.zeros(starts[-1], np.uint32),
             np.zeros((starts[-1], CHANNELS), np.float32),
         )
-        recbench.in_parallel(_count, paths, weights, table)
+        scales = (np.diff(paths.item_starts) + 2).astype(np.float32) ** -0.5
+        recbench.in_parallel(_count, paths, weights, scales, table)
         self.table = table
 
     def features(self, batch: Batch) -> Features:
-        weights = np.column_stack(list(batch.weights.values()))
-        found = np.zeros((*batch.candidates.shape, weights.shape[1] + 2, CHANNELS), np.float32)
-        history = batch.histories.starts, batch.histories.events.items, weights
-        recbench.in_parallel(_gather, self.table, history, batch.candidates, found)
+        found = np.zeros((*batch.candidates.shape, len(batch.weights) + 2, CHANNELS), np.float32)
+        recbench.in_parallel(_gather, self.table, batch.weighed(), batch.candidates, found)
+        terms = batch.terms
+        kept = FOR_NEXT if terms.recent else FOR_LATER if terms.cut else FOR_ANY
         return {
             f"{way} {name}": found[:, :, row, column]
             for row, way in enumerate([*batch.weights, "best", "peak"])
             for column, name in enumerate(self.names)
+            if name.startswith(kept.get(way, ""))
         }
 
 
 @kernel
-def _count(first: int, step: int, paths: Paths, weights: Array, table: Table) -> None:
+def _count(
+    first: int, step: int, paths: Paths, weights: Array, scales: Array, table: Table
+) -> None:
     starts, columns, values = table
     size = len(starts) - 1
-    scales = ((paths.item_starts[1:] - paths.item_starts[:-1] + 2) ** -0.5).astype(np.float32)
     sums, reached = np.zeros((size, CHANNELS), np.float32), np.empty(size + 1, np.uint32)
     for item in range(first, size, step):
         places, count = paths.places[paths.item_starts[item] : paths.item_starts[item + 1]], 0
@@ -87,7 +110,8 @@ def _count(first: int, step: int, paths: Paths, weights: Array, table: Table) ->
                 scale = stride * scales[item] * scales[other]
                 values[starts[item] + n, channel] = sums[other, channel] * scale
         for other in reached[:count]:
-            sums[other] = 0
+            for channel in range(CHANNELS):
+                sums[other, channel] = 0
 
 
 @kernel
@@ -97,12 +121,10 @@ def _gather(
     """Each weighted sum over the history; the largest term; and the peak of a fading sum."""
     (starts, columns, values), (history_starts, items, weights) = table, history
     places, ways = np.full(len(starts) - 1, -1, np.int16), weights.shape[1]
-    fading = (0.8 ** np.arange(LATEST + 1)).astype(np.float32)
-    hits = np.empty(2049, np.uint64)
+    hits = np.empty(len(columns) + 1, np.uint64)
     for row in range(first, len(candidates), step):
         mark(places, candidates[row], True)
-        end, sums = history_starts[row + 1], found[row]
-        start = max(history_starts[row], end - LATEST)
+        start, end, sums = history_starts[row], history_starts[row + 1], found[row]
         running, moments = np.zeros((len(sums), CHANNELS), np.float32), np.full(len(sums), start)
         for event in range(start, end):
             count = 0
@@ -115,7 +137,7 @@ def _gather(
                     weight = weights[event, way]
                     for channel in range(CHANNELS if weight > 1e-4 else 0):
                         sums[place, way, channel] += weight * values[n, channel]
-                fade, moments[place] = fading[event - moments[place]], event
+                fade, moments[place] = FADING[event - moments[place]], event
                 for channel in range(CHANNELS):
                     value = values[n, channel]
                     running[place, channel] = total = running[place, channel] * fade + value

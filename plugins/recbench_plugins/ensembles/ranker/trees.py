@@ -7,46 +7,52 @@ from typing import Any
 
 import numpy as np
 import xgboost
+from scipy.optimize import minimize
 
 import recbench
 from recbench import Array, kernel
 from recbench_plugins.ensembles.ranker.lessons import Lessons
 
 BINS = 64
-PATIENCE = 20
+PATIENCE = 15
+TRUST = 0.85
+"""The trees count for a little less than in training, since the final bases are not quite theirs."""
 BLEND_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
+    columns: Array
     blend: Array
-    """A weight for each of the first features."""
+    """A weight for each of those columns."""
     booster: xgboost.Booster | None = None
 
+    @property
+    def size(self) -> int:
+        return 0 if self.booster is None else self.booster.num_boosted_rounds()
+
     def scores(self, features: Array) -> Array:
-        scores = (features[:, : len(self.blend)] * self.blend).sum(axis=1)
+        scores = (features[:, self.columns] * self.blend).sum(axis=1)
         if self.booster is not None and len(features):
-            self.booster.set_param("nthread", recbench.threads())
-            scores += self.booster.inplace_predict(features, predict_type="margin")
+            scores += TRUST * self.booster.inplace_predict(features, predict_type="margin")
         return np.asarray(scores)
 
 
-def blended(lessons: Lessons, width: int) -> Scorer:
-    """The weights, none below 0, of the first `width` features that minimise the loss."""
-    from scipy.optimize import minimize
-
-    lessons = lessons.take(
-        np.arange(len(lessons.lengths)) % (1 + len(lessons.labels) // BLEND_ROWS) == 0
-    )
-    inputs, loss = lessons.features[:, :width].astype(np.float64), _Loss(lessons)
+def blended(lessons: Lessons, names: list[str]) -> Scorer:
+    """The sum with the least loss of the sources' ranks and leads, none negative, and of popularity."""
+    lessons = lessons.take(np.arange(len(lessons)) % (1 + len(lessons.labels) // BLEND_ROWS) == 0)
+    sources = [n for n, name in enumerate(names) if name.startswith(("rank", "lead"))]
+    others = [n for n, name in enumerate(names) if name == "share" or name.startswith("rise")]
+    inputs, loss = lessons.features[:, sources + others].astype(np.float64), _Loss(lessons)
 
     def objective(weights: Array) -> tuple[float, Array]:
         value, slopes, _ = loss.at((inputs @ weights).astype(np.float32))
         return value + 5 * weights @ weights, slopes @ inputs + 10 * weights
 
-    bounds, options = [(0, None)] * width, {"maxiter": 40, "ftol": 1e-6}
-    found = minimize(objective, np.full(width, 0.1), jac=True, bounds=bounds, options=options)
-    return Scorer(found.x.astype(np.float32))
+    bounds = [(0, None)] * len(sources) + [(None, None)] * len(others)
+    start, options = np.full(len(bounds), 0.1), {"maxiter": 40, "ftol": 1e-6}
+    found = minimize(objective, start, jac=True, bounds=bounds, options=options)
+    return Scorer(np.array(sources + others), found.x.astype(np.float32))
 
 
 def boosted(
@@ -55,7 +61,7 @@ def boosted(
     """`start` with up to `rounds` trees: as many as leave the least loss on the `held` lessons."""
     options = options | {"base_score": 0, "max_bin": BINS, "nthread": recbench.threads()}
     # On one thread, and from a sample, since the bins' edges depend on how the rows are shared out.
-    sample = lessons.features[:: 1 + len(lessons.labels) // 100_000]
+    sample = lessons.features[:: 1 + len(lessons.labels) // 30_000]
     edges = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=1)
     parts = [lessons] if held is None else [lessons, held]
     tables = [xgboost.QuantileDMatrix(p.features, max_bin=BINS, ref=edges) for p in parts]
