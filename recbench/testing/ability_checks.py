@@ -1,5 +1,7 @@
 """What must hold for the abilities that a model may have."""
 
+from typing import Any
+
 import numpy as np
 
 from recbench.arrays import Array
@@ -34,7 +36,7 @@ def histories_stand_alone(model: Model, example: Example) -> None:
     rows = rng.permutation(example.users)[:5]
     histories = whole.until(rows, (whole.lengths[rows] + 1) // 2, question().since(ratings))
     together = require_finite(model.answer(histories), (len(rows), ratings.n_items), "scores_for")
-    alone = [model.answer(histories.take(row[None]))[0] for row in np.arange(len(rows))]
+    alone = [model.answer(histories.take(np.array([row])))[0] for row in range(len(rows))]
     require_same(np.array(alone), together, "a history alone and in a batch differ", ROUNDING)
 
 
@@ -55,7 +57,7 @@ def lists_lead_with_true_scores(model: Model, example: Example) -> None:
     require_same(listed[first], np.asarray(model.scores(users))[first], problem, ROUNDING)
 
 
-def vectors_give_the_scores(model: Model, example: Example) -> None:
+def vectors_give_the_scores(model: Any, example: Example) -> None:
     fitted, users = model.fitted(example.ratings, example.rng()), example.users
     if (items := fitted.item_vectors()) is not None:
         products = np.zeros((len(users), example.ratings.n_items))

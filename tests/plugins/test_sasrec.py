@@ -109,7 +109,7 @@ def test_it_learns_without_bf16_and_predicts_repeats_where_they_are_allowed(walk
     firsts = walks.items[::8]
     back_and_forth = walks.replace(items=(firsts[:, None] + np.arange(8) % 2).ravel() % 60)
     with asking(Question(allows_seen=True)):
-        model = fitted(f"sasrec({SMALL}, epochs=80)", recbench.Ratings.of(back_and_forth))
+        model = fitted(f"sasrec({SMALL}, epochs=30)", recbench.Ratings.of(back_and_forth))
     assert np.mean(model.scores(np.arange(300)).argmax(axis=1) == firsts) > 0.95
 
 

@@ -1,5 +1,7 @@
 """Alternating least squares for interactions."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
@@ -23,6 +25,12 @@ class Als(recbench.Model):
     """
 
     output = "score"
+    shapes: ClassVar = {
+        "users_": "users width%16",
+        "items_": "kept width",
+        "diagonal_": "1 width",
+        "trust_": "items",
+    }
 
     factors: int | None = param(
         None,

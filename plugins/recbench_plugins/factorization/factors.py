@@ -1,6 +1,6 @@
 """Predicting from fitted factors."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,13 @@ def random_rows(counts: Array, rank: int, deviation: float, rng: np.random.Gener
 
 class FactorModel(recbench.Model):
     """A subclass's `fit` sets `factors_`."""
+
+    shapes: ClassVar = {
+        "factors_.users": "users width%16",
+        "factors_.items": "items width",
+        "factors_.user_bias": "users",
+        "factors_.item_bias": "items",
+    }
 
     def keep(self, factors: Factors, mean: float = 0, deviation: float = 1) -> None:
         """Keep factors that were fitted to standardised values, in the units of the originals."""

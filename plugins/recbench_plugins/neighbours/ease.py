@@ -1,5 +1,7 @@
 """A linear item-to-item model with a closed form."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
@@ -14,6 +16,11 @@ class Ease(recbench.Model):
     """
 
     output = "score"
+    shapes: ClassVar = {
+        "histories_": "users items",
+        "warm_": "warm < items",
+        "weights_": "size%64>=warm size",
+    }
 
     regularization: float | None = param(
         None, gt=0, search=(10, 5000), help="The penalty λ; by default it follows the data."

@@ -1,5 +1,7 @@
 """Rating prediction from similar items."""
 
+from typing import ClassVar
+
 import recbench
 from recbench import Array
 from recbench_plugins.neighbours.knn import Knn
@@ -12,6 +14,12 @@ class ItemKnn(Knn):
     (n − 1) / (n − 1 + shrinkage) for n common raters. It is computed while predicting, so memory is
     linear in the catalogue. A cold user or item gets the baseline.
     """
+
+    shapes: ClassVar = {
+        "rows_.0": "items -> users",
+        "rows_.1": "users -> items",
+        "lengths_": "items",
+    }
 
     def orient(self, users: Array, items: Array) -> tuple[Array, Array]:
         return users, items

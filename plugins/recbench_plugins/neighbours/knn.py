@@ -36,8 +36,7 @@ class Knn(recbench.Model):
         shape = tuple(map(len, self.orient(train.user_ids, train.item_ids)))
         matrix = csr_array((residuals / self.scale_, self.orient(train.users, train.items)), shape)
         self.rows_ = rows_of(matrix.T.tocsr()), rows_of(matrix)
-        lengths = np.sqrt((matrix * matrix).sum(axis=0)).astype(np.float32)
-        self.lengths_ = lengths if self.similarity == "cosine" else lengths[:0]
+        self.lengths_ = np.sqrt((matrix * matrix).sum(axis=0)).astype(np.float32)
 
     def cost(self, data: recbench.Ratings) -> float:
         """Similarities are counted, though they wait for `predict`."""
@@ -54,7 +53,8 @@ class Knn(recbench.Model):
             owners[order],
             order,
         )
-        settings = self.neighbours, np.float32(self.shrinkage), self.damping, self.lengths_
+        lengths = self.lengths_ if self.similarity == "cosine" else self.lengths_[:0]
+        settings = self.neighbours, np.float32(self.shrinkage), self.damping, lengths
         recbench.in_parallel(
             weighted_residuals, *self.rows_, asked, *settings, output := np.empty(len(pairs))
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -62,6 +62,11 @@ class ProductModel(recbench.Model):
     """Scores are a product of sparse matrices: what `left` makes of a history, and a fixed one."""
 
     output = "score"
+    shapes: ClassVar = {
+        "histories_": "users items",
+        "right_": "items -> items",
+        "fading_.lifts": "items",
+    }
 
     neighbours: int | None = param(
         None, ge=1, search=(10, 1000), help="Neighbours to keep; by default more on sparse data."

@@ -1,5 +1,7 @@
 """Lists from users who have the same items."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import recbench
@@ -14,6 +16,8 @@ class UserCosine(CosineModel):
     Neighbours are found when it is asked, and a user's own training rows may be one of them. From
     dense data to sparse, the default goes from 70 neighbours to 200. A cold user or item scores 0.
     """
+
+    shapes: ClassVar = {"right_": "users -> items", "holders_": "items -> users", "norms_": "users"}
 
     dilution: float = param(0.25)
     asymmetry: float = param(

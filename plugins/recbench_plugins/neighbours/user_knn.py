@@ -1,5 +1,7 @@
 """Rating prediction from similar users."""
 
+from typing import ClassVar
+
 import recbench
 from recbench import Array
 from recbench_plugins.neighbours.knn import Knn
@@ -10,6 +12,12 @@ class UserKnn(Knn):
 
     It is `item-knn` with users and items in each other's place.
     """
+
+    shapes: ClassVar = {
+        "rows_.0": "users -> items",
+        "rows_.1": "items -> users",
+        "lengths_": "users",
+    }
 
     def orient(self, users: Array, items: Array) -> tuple[Array, Array]:
         return items, users

@@ -116,8 +116,9 @@ class Sasrec(recbench.Model):
         warm = train.item_counts > 0
         self.places_ = np.where(warm, warm.cumsum() - 1, -1)
         sequences = self._sequences(recbench.Histories.of(train.events))
-        lengths = sequences.lengths[sequences.lengths > 0]
-        length = self.length or int(np.clip(np.quantile(np.append(lengths, 4), 0.99), 4, 100))
+        steps = np.append(sequences.lengths[sequences.lengths > 1] - 1, 1)
+        # A position that no history reaches would stay untrained.
+        length = int(min(self.length or min(np.ceil(np.quantile(steps, 0.99)), 100), steps.max()))
         cells = max(self.batch, length) * (20 * self.factors + 4 * self.heads * length)
         size = 7 * self.factors * (warm.sum() + 6 * self.layers * self.factors)
         recbench.require_memory(4 * (size + self.layers * cells), "its network")
