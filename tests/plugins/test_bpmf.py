@@ -27,11 +27,12 @@ def test_repeated_draws_of_a_vector_follow_its_posterior(rank, count):
     values, roots, precision = (source.uniform(0.5, 2, n).astype("f") for n in (count, count, size))
     rows = gibbs_priors.parts(sparse.csr_array(np.tile(values, (COPIES, 1))))
     vectors, squares = gibbs_priors.zeros(COPIES, size), np.zeros(COPIES, "f")
+    few = gibbs_kernels.starts_of_few(np.full(COPIES, count), size)
     for _ in range(16):
         normals = [gibbs_priors.normals(source, *s) for s in (vectors.shape, rows[1].shape)]
         gibbs_kernels.draw_vectors(
             *(0, 1, rows, other, roots, np.full(COPIES, noise, "f"), prior.repeat(COPIES, 0)),
-            *(precision, tuple(normals), gibbs_priors.RECOIL, vectors, squares),
+            *(precision, (*normals, few), gibbs_priors.RECOIL, vectors, squares),
         )
     X = np.column_stack([other[:, :rank], np.ones(count)]) * roots[:, None]
     y = (values - other[:, rank]) * roots

@@ -6,7 +6,7 @@ from scipy import sparse
 import recbench
 from recbench import Array, Ratings, Sparse
 from recbench_plugins.factorization import gibbs_priors as priors
-from recbench_plugins.factorization.gibbs_kernels import draw_vectors
+from recbench_plugins.factorization.gibbs_kernels import draw_vectors, starts_of_few
 from recbench_plugins.factorization.gibbs_posterior import Draws, Posterior
 from recbench_plugins.factorization.gibbs_priors import Effects, Prior
 from recbench_plugins.factorization.gibbs_support_kernels import accumulate
@@ -21,6 +21,7 @@ class Side:
     def __init__(self, train: Ratings, matrix: Sparse, rank: int, rng: np.random.Generator) -> None:
         self.rows, self.size, self.rng = priors.parts(matrix), rank + 1, rng
         self.warm, self.counts = train.user_counts > 0, np.diff(matrix.indptr)
+        self.few = starts_of_few(self.counts, self.size)
         n, work = len(self.counts), max(len(train), priors.MIN_WORK)
         self.vectors = priors.zeros(n, self.size)
         self.vectors[:, :rank] = 0.25 * rng.standard_normal((n, rank), np.float32)
@@ -43,12 +44,12 @@ class Side:
 
     def draw(self, other: "Side", noise_precision: float) -> None:
         rng, prior = self.rng, self.prior
-        normals = priors.normals(rng, *self.vectors.shape), priors.normals(rng, len(self.rows[1]))
+        normals = priors.normals(rng, *self.vectors.shape), priors.normals(rng, self.few[-1])
         recbench.in_parallel(
             draw_vectors,
             *(self.rows, other.vectors, np.sqrt(other.weights)),
             *(self.weights * np.float32(noise_precision), prior.means, prior.precision),
-            *(normals, priors.RECOIL, self.vectors, self.squares),
+            *((*normals, self.few), priors.RECOIL, self.vectors, self.squares),
         )
         rate = STEADINESS + noise_precision * self.squares / 2
         self.weights = (rng.standard_gamma(STEADINESS + self.counts / 2) / rate).astype(np.float32)

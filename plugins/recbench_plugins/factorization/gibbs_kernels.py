@@ -12,8 +12,13 @@ Rows: TypeAlias = tuple[Array, Array, Array]
 
 CHUNK = 128
 """Ratings gathered at a time, so that they stay in the fastest cache."""
-AHEAD = 12
+AHEAD = 32
 ZERO, ONE = np.float32(0), np.float32(1)
+
+
+def starts_of_few(counts: Array, size: int) -> Array:
+    """Where each row's ratings start, among those of the rows that are quicker without a solve."""
+    return np.append(0, np.cumsum(counts * (counts <= min(2 * size // 3, CHUNK))))
 
 
 @kernel
@@ -26,7 +31,7 @@ def draw_vectors(
     noise_precisions: Array,
     prior: Array,
     precision: Array,
-    normals: tuple[Array, Array],
+    normals: tuple[Array, Array, Array],
     recoil: np.float32,
     vectors: Array,
     squares: Array,
@@ -35,7 +40,8 @@ def draw_vectors(
 
     A rating becomes z = (the other side's factors, 1, the rating less the other side's bias), so
     that G = Σ zzᵀ holds the precision matrix, the right-hand side and the squared error at once.
-    `normals` has a row for each vector, and a number for each rating.
+    `normals` has a row for each vector; a number for each rating of the rows with few, which take
+    a shorter way; and where each row's numbers start.
     """
     starts, size, width = rows[0], len(precision), vectors.shape[1]
     Z, G = aligned(CHUNK, width), aligned(width, width)
@@ -44,12 +50,14 @@ def draw_vectors(
     spreads = np.empty(CHUNK, np.float32)
     for row in range(first * len(vectors) // step, (first + 1) * len(vectors) // step):
         start, count, noise = starts[row], starts[row + 1] - starts[row], noise_precisions[row]
-        few = count <= min(2 * size // 3, CHUNK)
+        few = normals[2][row + 1] > normals[2][row]
         if few:
             _gather(Z, rows, start, count, other, other_roots, size)
             for f in range(0, width, WIDTH):
                 store(x, 0, f, load(prior, row, f) + load(x, 2, f) * load(normals[0], row, f))
-            _condition_in_turn(x, Z, count, size, ONE / noise, normals[1], start, A, spreads)
+            _condition_in_turn(
+                x, Z, count, size, ONE / noise, normals[1], normals[2][row], A, spreads
+            )
         else:
             for a in range(width):
                 for f in range(0, width, WIDTH):
@@ -84,9 +92,9 @@ def _gather(
 ) -> None:
     _, columns, values = rows
     for n in range(count):
-        j = columns[start + n]
-        prefetch(other, columns[min(start + n + AHEAD, len(columns) - 1)], 0)
+        j, soon = columns[start + n], columns[min(start + n + AHEAD, len(columns) - 1)]
         for f in range(0, Z.shape[1], WIDTH):
+            prefetch(other, soon, f)
             store(Z, n, f, roots[j] * load(other, j, f))
         Z[n, size - 1] = roots[j]
         Z[n, size] = roots[j] * (values[start + n] - other[j, size - 1])

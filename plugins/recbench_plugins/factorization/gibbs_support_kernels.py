@@ -3,8 +3,8 @@
 import numpy as np
 
 from recbench import Array, kernel
-from recbench.lanes import WIDTH, full, load, store, total
-from recbench_plugins.factorization.gibbs_kernels import ONE, ZERO, Rows, aligned
+from recbench.lanes import WIDTH, full, load, prefetch, store, total
+from recbench_plugins.factorization.gibbs_kernels import AHEAD, ONE, ZERO, Rows, aligned
 
 
 @kernel
@@ -34,6 +34,7 @@ def draw_effects(
         for f in range(0, width, WIDTH):
             pull = mass * load(effects, j, f)
             for n in range(starts[j], starts[j + 1]):
+                prefetch(gaps, rows[min(n + AHEAD, len(rows) - 1)], f)
                 pull += values[n] * load(gaps, rows[n], f)
             deviation = load(work, 3, f)
             drawn = deviation * (deviation * load(work, 0, f) * pull + load(normal, j // step, f))
