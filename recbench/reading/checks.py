@@ -80,13 +80,14 @@ def understood(rows: E, min_rating: float | None = None) -> E:
     if rows.implicit or rows.declared_scale or rows.declared_bar is not None:
         return rows
     low, high = rows.scale
-    if low in _UNRATED and high >= 4 and (rest := rows.values[rows.values > low].min()) >= 0:
+    grid = low == 0 < high and _is_grid(rows)
+    if not grid and (rest := _above_unrated(rows)) is not None:
         if min_rating is None or min_rating <= low:
             start = min(rest, 1)
             raise UsageError(
-                f"{rows.name}: the rating {low:g} lies apart from the rest, {rest:g} to {high:g}, "
-                f"and may mean unrated. If so, pass --scale {start:g} {high:g} --min-rating "
-                f"{start:g}; if it is a rating, --scale {low:g} {high:g}."
+                f"{rows.name}: the rating {low:g} stands apart from the rest, {rest:g} to "
+                f"{high:g}, and may mean unrated. If so, pass --scale {start:g} {high:g} "
+                f"--min-rating {start:g}; if it is a rating, --scale {low:g} {high:g}."
             )
         return _without(rows, rows.values == low, "below the scale")
     if -high in _UNRATED[2:] and low < high and rows.values[rows.values < high].max() <= 10:
@@ -94,7 +95,7 @@ def understood(rows: E, min_rating: float | None = None) -> E:
             f"{rows.name}: the rating {high:g} lies far above the rest, and may mean unrated. If "
             f"so, empty those cells; if it is a rating, pass --scale {low:g} {high:g}."
         )
-    if low == 0 < high and _is_grid(rows):
+    if grid:
         why = "with a 0, which in a full grid means none (--scale keeps them)"
         rows = _without(rows, rows.values == 0, why)
         low, high = rows.scale
@@ -112,6 +113,16 @@ def as_training_is(test: E, train: Events) -> E:
     if test.scale == (0, 1) and np.isin(test.values, (0, 1)).all():
         test = _without(test, test.values == 0, "with a 0")
     return _unrated(test) if np.ptp(test.values) == 0 else test
+
+
+def _above_unrated(rows: Events) -> float | None:
+    """The next value, if the lowest is a lone -1, or a 0 that piles up below rare low stars."""
+    low, high = rows.scale
+    if high < 4 or not (low in _UNRATED or (low == 0 and high <= 10)):
+        return None
+    values, sizes = np.unique(rows.values, return_counts=True)
+    piled = 5 <= len(values) <= 21 and sizes[0] > max(len(rows) / 5, 4 * sizes[1], 20)
+    return float(values[1]) if (values[1] >= 0 if low else piled) else None
 
 
 def _is_grid(rows: Events) -> bool:

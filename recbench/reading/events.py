@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from recbench.arrays import Array
 from recbench.data.attributes import Attribute, Attributes
+from recbench.data.calendar import DAY
 from recbench.data.events import Events
 from recbench.messages import UsageError, count
 from recbench.reading.cells import read_ids_column, read_texts
 from recbench.reading.numbers import OPINIONS, normal, read_counts, read_ratings_column
 from recbench.reading.table import Table
-from recbench.reading.times import read_times
+from recbench.reading.times import read_clock, read_times
 
 _MAX_KINDS = 100
 _THREADED_ROWS = 500_000
@@ -29,6 +30,7 @@ def read_roles(table: Table, roles: Mapping[str, int]) -> dict[str, Any]:
         "count": read_counts,
         "event": _read_kinds,
         "time": read_times,
+        "clock": read_clock,
         "title": _read_titles,
     }
 
@@ -56,6 +58,9 @@ def as_events(
                 notes.append(
                     f"no {role} on {count(empty, 'row')}" + ", taken as 1" * (role == "count")
                 )
+    if "clock" in cells and not np.nan_to_num(fields["times"] % DAY).any():
+        fields["times"] = fields["times"] + cells["clock"][kept]
+        notes.append("with the time of day from its own column")
     if "count" in cells:
         fields["quantities"] = np.nan_to_num(fields["quantities"], nan=1)
     if "event" in cells:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from recbench.messages import count
 from recbench.reading.roles.names import is_column_name, plain, role_of
-from recbench.reading.table import Hints
+from recbench.reading.table import HEAD_ROWS, Hints
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 TOP_ROWS = 100
@@ -24,12 +24,12 @@ class Start(NamedTuple):
 
 def find_start(rows: Rows, hints: Hints) -> Start:
     """The start of the table among a file's first rows."""
-    rows = rows[:TOP_ROWS]
-    index, has_header = _first_row(rows, hints)
+    index, has_header = _first_row(rows[:TOP_ROWS], hints)
+    has_header = has_header or _stands_apart(rows[index], rows[index + 1 : HEAD_ROWS])
     above = sum(any(re.search(r"\w", cell) for cell in row) for row in rows[:index])
     notes = [f"skipped {count(above, 'row')} above the table"] * bool(above)
     names = list(rows[index]) if has_header else None
-    if hints.layout in (None, "rows") and _numbers_the_columns(rows[index:]):
+    if hints.layout in (None, "rows") and _numbers_the_columns(rows[index:TOP_ROWS]):
         names, has_header = None, True
         notes.append("skipped a first row that numbers the columns")
     return Start(names, index + has_header, len(rows[index]), tuple(notes))
@@ -84,6 +84,22 @@ def _unlike_the_data(row: Sequence[str], data: Rows) -> bool:
         if cell.strip() and below and all(map(_STARTS_WITH_NUMBER.match, below)):
             return True
     return False
+
+
+def _stands_apart(row: Sequence[str], below: Rows) -> bool:
+    """Whether unknown words are a header, since as data they would be a one in 500 chance."""
+    below = [other for other in below if len(other) == len(row)]
+    if len(below) < 20 or not all(re.fullmatch(r"[^\W\d]\D*", cell) for cell in row):
+        return False
+    chance = 1.0
+    for cell, column in zip(row, zip(*below, strict=True), strict=True):
+        sizes = Counter(column)
+        if cell in sizes:
+            return False
+        if all(re.search(r"\d", other) for other in sizes):
+            return True
+        chance *= (1 + list(sizes.values()).count(1)) / len(below)
+    return chance < 0.002
 
 
 def _numbers_the_columns(rows: Rows) -> bool:

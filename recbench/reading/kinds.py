@@ -17,9 +17,12 @@ from recbench.reading.roles.names import plain, role_of
 from recbench.reading.table import Table
 from recbench.reading.times import read_times
 
-_AMOUNT = re.compile(r"[$€£¥]?\s*([-+]?[\d.,]*\d(?:e[-+]?\d+)?)\s*[$€£¥%]?")
+_CURRENCY = r"(?:[$€£¥₹%]|usd|eur|gbp|chf|inr)?"
+_AMOUNT = re.compile(
+    rf"{_CURRENCY}\s*([-+]?(?:\d*[.,])?(?:\d{{2,3}}[.,])*\d+(?:e[-+]?\d+)?)\s*{_CURRENCY}"
+)
 _CODE_NAME = re.compile(
-    r"(?:[\W_]|^)(?i:id|code|no)$|[a-z](?:Id|ID|Code)$|(?i:zip|post(al)?.?code)"
+    r"(?:[\W_]|^)(?i:id|code|no|ean|upc|gtin|isbn)$|[a-z](?:Id|ID|Code)$|(?i:zip|post(al)?.?code)"
 )
 _CATEGORY_NAME = re.compile("category|brand|department|aisle|occupation|country|region|type|class")
 _TAGS_NAME = re.compile("tags|genres|keywords|categories|labels|topics|interests|authors|actors")
@@ -80,6 +83,9 @@ def _are_lists(sample: list[str], name: str) -> bool:
 def _from_lists(table: Table, index: int, lists: pa.ChunkedArray) -> Attribute | None:
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     cells = pc.list_flatten(lists)
+    while is_list(cells):  # such as several paths through a tree of categories
+        inner = np.append(0, pc.list_value_length(cells).fill_null(0).to_numpy().cumsum())
+        lengths, cells = np.diff(inner[np.append(0, lengths.cumsum())]), pc.list_flatten(cells)
     if not len(cells) or pa.types.is_nested(cells.type):
         return None
     numbers = cast_to_numbers(cells)

@@ -30,6 +30,8 @@ from recbench.reading.roles.columns import by_name, settle
 from recbench.reading.roles.names import ROLES, is_column_name, plain, role_of
 from recbench.reading.table import Hints, Table
 
+_OF_PAIRS = ("user", "item", "time", "clock")
+
 
 def read_pairs(source: object, columns: Columns = None) -> Events:
     """The pairs of a table, in its order, repeats included, with codes of their own.
@@ -39,7 +41,7 @@ def read_pairs(source: object, columns: Columns = None) -> Events:
     asked = split_columns(columns)
     table = read_table(source, Hints(names_in(asked)[:2]))
     chosen = used(settle(table, carried(table, asked), strict=False))
-    roles = {role: index for role, index in chosen.items() if role in ("user", "item", "time")}
+    roles = {role: index for role, index in chosen.items() if role in _OF_PAIRS}
     table = table.whole(roles.values())
     cells = read_roles(table, roles)
     users, items = cells["user"][0], cells["item"][0]

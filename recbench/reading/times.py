@@ -18,9 +18,7 @@ _SERIAL_EPOCH = 25_569
 _DIGITS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def read_times(
-    table: Table, index: int, day_first: bool | None = None, *, strict: bool = True
-) -> Array:
+def read_times(table: Table, index: int, *, strict: bool = True) -> Array:
     """NaN where a cell is empty or, unless `strict`, no date. Without a zone, a time is UTC."""
     column = table.columns[index]
     if numbers_among(table.sample(index)) is not None:
@@ -31,12 +29,13 @@ def read_times(
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             stamps = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
             return np.asarray(stamps.to_numpy() / 1e6)
-    return _read_spelled_dates(table, index, day_first, strict)
+    return _read_spelled_dates(table, index, strict)
 
 
-def is_day_first(table: Table, index: int) -> bool | None:
-    """Whether dates such as `25/03/2024` put the day first. None if these cells do not tell."""
-    return _order(_year_last(read_texts(table, index)[1]))
+def read_clock(table: Table, index: int) -> Array:
+    """Times of day as seconds since midnight, with 0 for a cell that is none."""
+    codes, cells = read_texts(table, index)
+    return np.asarray(np.nan_to_num(_parsed("1970-01-01 " + cells, "mixed"))[codes])
 
 
 def _from_numbers(times: Array, name: str) -> Array:
@@ -45,10 +44,8 @@ def _from_numbers(times: Array, name: str) -> Array:
         return np.asarray(np.round((times - _SERIAL_EPOCH) * 86_400, 3))
     for digits, style in _DIGITS.items():
         if 1900 <= first / 10 ** (digits - 4) <= last / 10 ** (digits - 4) < 2100:
-            import pandas as pd
-
             distinct, codes = np.unique(times, return_inverse=True)
-            seconds = _parsed(pd.Series([f"{time:.15g}" for time in distinct]), style, False)
+            seconds = _parsed([f"{time:.15g}" for time in distinct], style)
             if (np.isnan(seconds) == np.isnan(distinct)).all():
                 return np.asarray(seconds[codes])
     # 10¹¹ seconds is the year 5138, so anything larger counts in smaller units.
@@ -58,14 +55,13 @@ def _from_numbers(times: Array, name: str) -> Array:
     return np.asarray(times / 1000.0 ** ((np.log10(own) - 8) // 3))
 
 
-def _read_spelled_dates(table: Table, index: int, day_first: bool | None, strict: bool) -> Array:
-    import pandas as pd
-
+def _read_spelled_dates(table: Table, index: int, strict: bool) -> Array:
     codes, cells = read_texts(table, index)
-    dates = _year_last(cells)
-    day_first = _order(dates) if day_first is None else day_first
+    dates = {code: match for code, cell in enumerate(cells) if (match := _YEAR_LAST.match(cell))}
+    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
+    month_first = any(int(date[3]) > 12 for date in dates.values())
     unclear = [code for code, date in dates.items() if int(date[1]) != int(date[3])]
-    if unclear and day_first is None:
+    if unclear and day_first == month_first:
         table.refuse(
             np.argmax(codes == unclear[0]),
             f"the dates, such as {cells[unclear[0]]!r}, may put the day or the month first. "
@@ -75,11 +71,11 @@ def _read_spelled_dates(table: Table, index: int, day_first: bool | None, strict
     # pandas would read `12:30` and `now` by today's date.
     dated = np.array([bool(re.search(r"\d{4}|\d[-/. ]\w+[-/. ]\d", cell)) for cell in cells])
     year_last, seconds = np.isin(np.arange(len(cells)), list(dates)), np.full(len(cells), np.nan)
-    for rows, flag in ((year_last, bool(day_first)), (dated & ~year_last, False)):
+    for rows, flag in ((year_last, day_first), (dated & ~year_last, False)):
         # One format for all is fast. What it leaves over is read one cell at a time.
         for style in (None, "mixed"):
             left = rows & np.isnan(seconds)
-            seconds[left] = _parsed(pd.Series(cells[left], dtype=object), style, flag)
+            seconds[left] = _parsed(cells[left], style, flag)
     if strict and (bad := np.isnan(seconds) & filled).any():
         table.refuse(
             np.argmax(codes == bad.argmax()), f"the time {cells[bad.argmax()]!r} is no date."
@@ -87,19 +83,10 @@ def _read_spelled_dates(table: Table, index: int, day_first: bool | None, strict
     return np.asarray(seconds[codes])
 
 
-def _parsed(texts: object, style: str | None, day_first: bool) -> Array:
+def _parsed(texts: object, style: str | None, day_first: bool = False) -> Array:
     import pandas as pd
 
+    texts = pd.Series(texts, dtype=object)
     with warnings.catch_warnings(action="ignore"):
         read = pd.to_datetime(texts, format=style, dayfirst=day_first, utc=True, errors="coerce")
     return np.asarray((read - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds(), float)
-
-
-def _year_last(cells: Array) -> dict[int, re.Match[str]]:
-    return {code: match for code, cell in enumerate(cells) if (match := _YEAR_LAST.match(cell))}
-
-
-def _order(dates: dict[int, re.Match[str]]) -> bool | None:
-    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
-    month_first = any(int(date[3]) > 12 for date in dates.values())
-    return None if day_first == month_first else day_first

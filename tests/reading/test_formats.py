@@ -232,6 +232,13 @@ def test_the_guard_against_formulas_is_undone_in_text_alone(read):
     assert read(frame.to_parquet()).item_ids.tolist() == ids
 
 
+def test_tabs_need_no_quoting(read):
+    names = ['12" single', '"weird al" yankovic', '"open', "shut"]
+    assert read("".join(f"ann\t{name}\n" for name in names)).item_ids.tolist() == names
+    frame = pd.DataFrame({"user": "ann", "item": [*names, 'a\t"b']})
+    assert read(frame.to_csv(sep="\t")).item_ids.tolist() == frame.item.tolist()
+
+
 def test_utf_8_is_not_taken_for_windows_text(read):
     assert read("user,item,rating\nann,Brand™,5\nann,x,3\n").item_ids[0] == "Brand™"
 
@@ -277,6 +284,7 @@ def test_a_log_reads_back_as_it_was_written(tmp_path_factory, rows):
         ("user,item\n1,10 11\n2,11 12 13\n", "--layout lists"),
         ("user,10,11,12,13\n1,5,,3,\n2,,4,,1\n", "--layout matrix"),
         (LINES + '{"user": \n', "line 5: it is no valid JSON"),
+        ("{'user': 'a', 'item': 'b'}\n" * 2, "line 1: it is no valid JSON"),
         ("[" * 100_000, "nested too deeply"),
         ('{"a": 1}\n{"a": ' + "[" * 100_000, "nested too deeply"),
         (pd.DataFrame({"user": [1e17], "item": 1}).to_parquet(), "last digits"),

@@ -78,6 +78,15 @@ def test_minus_one_apart_from_the_scale_is_refused_with_flags_that_work(frame, f
     assert len(ratings) == (frame.rating >= (3 if filtered else 1)).sum()
 
 
+def test_zeros_that_pile_up_below_the_stars_may_mean_unrated(frame):
+    frame = frame.assign(rating=np.resize([0] * 10 + [1, 2, 3, 4, 4, 5, 5], len(frame)))
+    with pytest.raises(UsageError, match=r"unrated.*--scale 1 5 --min-rating 1.*--scale 0 5"):
+        recbench.load(frame)
+    assert len(recbench.load(frame, scale=(1, 5), min_rating=1)) == (frame.rating > 0).sum()
+    assert len(recbench.load(frame, scale=(0, 5))) == len(frame)
+    assert recbench.load(frame.assign(rating=np.arange(len(frame)) % 6)).scale == (0, 5)
+
+
 def test_core_drops_until_nothing_is_left_to_drop(frame, rows_of):
     expected = frame[frame.rating >= 3]
     for _ in range(50):

@@ -25,10 +25,14 @@ CELLS = {
     "n": np.arange(N),
     "s": RNG.integers(1, 5000, N),
     "k": np.zeros(N, int),
+    "m": np.minimum(RNG.zipf(1.8, N), 300),
+    "h": (RNG.pareto(0.5, N) * 10 + 1).round() / 10,
+    "g": RNG.uniform(30, 50, N),
+    "j": RNG.permutation(5 * N)[:N],
     "x": [f"text {n}" for n in range(N)],
 }
 ROLES = {"u": "user", "i": "item", "r": "rating", "b": "rating", "l": "rating"}
-ROLES |= {"c": "count", "e": "event", "t": "time", "d": "time"}
+ROLES |= {"c": "count", "m": "count", "h": "count", "e": "event", "t": "time", "d": "time"}
 
 
 def text(letters, header=None):
@@ -74,6 +78,11 @@ def assert_read_as(ratings, letters):
         ("uiX", "user,item,label"),
         ("uiD", "user,item,release_date"),
         ("uiK", "user,item,version"),
+        ("rSBui", "overall,vote,verified,reviewerID,asin"),
+        ("uit", "user,item,when"),
+        ("uiT", "user,item,order_id"),
+        ("uiSd", "userId,venueId,timezoneOffset,utcTimestamp"),
+        ("Suid", "customer_id,customer_unique_id,product_id,order_purchase_timestamp"),
         *(
             (letters, None)
             for letters in [
@@ -82,6 +91,7 @@ def assert_read_as(ratings, letters):
                 "uirt",
                 "uid",
                 "uic",
+                "uim",
                 "uiet",
                 "uib",
                 "uiKt",
@@ -106,7 +116,12 @@ def test_usual_columns_need_no_flag_and_the_summary_can_be_pasted_back(read, let
         ("uti", "like times"),
         ("uri", "like stars"),
         ("Nuir", "numbers the rows"),
+        ("Juir", "numbers the rows"),
         ("uKir", "constant"),
+        ("udGGi", "holds dates"),
+        ("uGGi", "holds fractions"),
+        ("uiGG", "no plausible rating"),
+        ("uiehK", "no plausible rating"),
         ("uiS", "no plausible rating"),
         ("uirS", "no plausible rating, count or time"),
         ("uiXc", "no plausible"),
@@ -131,6 +146,37 @@ def test_a_column_that_may_be_a_verdict_is_never_passed_over(read, letters, head
         read(content)
     assert_read_as(read(content, columns=f"rating={name}"), letters)
     assert_read_as(read(content, columns="rating=-"), letters[:-1])
+
+
+@pytest.mark.parametrize(("letter", "name"), [("b", "would_recommend"), ("l", "thumb_given")])
+def test_a_verdict_beside_a_rating_needs_a_choice(read, letter, name):
+    content = text(f"uir{letter}", f"user,item,stars,{name}")
+    with pytest.raises(UsageError, match=f"between 'stars' and '{name}'.*rating=stars"):
+        read(content)
+    assert_read_as(read(content, columns="rating=stars"), "uir")
+    assert_read_as(read(content, columns=f"rating={name}"), f"ui{letter}")
+
+
+@pytest.mark.parametrize("clock", ["%H:%M:%S", "%I:%M:%S %p"])
+def test_a_date_and_a_time_of_day_are_one_time(read, clock):
+    moments = pd.to_datetime(TIMES, unit="s")
+    frame = pd.DataFrame({"user": CELLS["u"], "item": CELLS["i"], "time": moments.strftime(clock)})
+    for dates in (moments.date, moments):
+        assert_read_as(read(frame.assign(date=dates).to_csv()), "uit")
+
+
+def test_the_session_is_the_user_where_few_have_logged_in(read):
+    frame = pd.DataFrame({"session_id": CELLS["u"], "item_id": CELLS["i"]})
+    assert_read_as(read(frame.assign(user_id=["NA", "NA", "7"] * 40).to_csv()), "ui")
+
+
+@pytest.mark.parametrize("spell", ["u{}".format, lambda n: chr(97 + n % 26) * 3])
+def test_unknown_words_above_the_data_are_no_row(read, spell):
+    rows = "".join(f"{spell(u)},{spell(i)}\n" for u, i in zip(USERS, ITEMS, strict=True))
+    with pytest.raises(UsageError, match="which of 'Kunde', 'Artikel' is the user"):
+        read("Kunde,Artikel\n" + rows)
+    assert read("Kunde,Artikel\n" + rows, columns="user=1,item=2").n_events == N
+    assert read(rows).n_events == N
 
 
 def test_a_verdict_is_noticed_though_the_first_rows_agree(read):

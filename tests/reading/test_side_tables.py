@@ -48,12 +48,19 @@ def test_each_column_is_understood_alike_in_any_format(saved, form):
     ("cells", "expected"),
     [
         (["$1,200.50", "$3", "4", "5", "ask"], [1200.5, 3, 4, 5, np.nan]),
+        (["1,200.50 EUR", "3 EUR", "4", "5", "1.2.3"], [1200.5, 3, 4, 5, np.nan]),
         (["1.200,5 €", "3", "4", "5", ""], [1200.5, 3, 4, 5, np.nan]),
     ],
 )
 def test_prices_are_numbers(cells, expected):
     (table,) = recbench.load(LOG, items={"id": range(5), "price": cells}).item_tables
     np.testing.assert_array_equal(table.columns["price"].values, expected)
+
+
+def test_lists_of_lists_are_tags():
+    paths = [[["a", "b"], ["c"]], [], None, [[], ["a"]]]
+    (table,) = recbench.load(LOG, items={"id": range(4), "paths": paths}).item_tables
+    assert table.columns["paths"].values.tolist() == [("a", "b", "c"), (), (), ("a",)]
 
 
 def test_numbered_columns_are_one_vector():

@@ -18,6 +18,7 @@ from recbench.reading.header import TOP_ROWS, find_start
 from recbench.reading.table import HEAD_ROWS, Hints, Table, text_column
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+_QUOTED_CELL = re.compile(rb'"(?<![^\t\r\n]")((?:[^"]++|"")*+"(?![^\t\r\n]))?')
 _HEAD_BYTES = 2 * limits.MAX_LINE
 
 
@@ -138,12 +139,19 @@ def _head(data: bytes) -> bytes:
 
 
 def _with_one_delimiter(data: bytes, separator: str) -> tuple[bytes, str]:
-    if separator == "::":
-        return data.replace(b"::", UNIT.encode()), UNIT
+    if separator == "::" or (separator == "\t" and _has_bare_quotes(data)):
+        return data.replace(separator.encode(), UNIT.encode()), UNIT
     runs = (b"  ", b" \n", b" \r", b"\n ", b"\t")
     if separator == " " and (b" " in (data[:1], data[-1:]) or any(run in data for run in runs)):
         data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", data))
     return data, separator
+
+
+def _has_bare_quotes(data: bytes) -> bool:
+    """Many writers of tabs never quote, so that a cell may begin with a quotation mark."""
+    if data.startswith(b'"') or b'"' not in data:
+        return False
+    return not all(cell[1] for cell in _QUOTED_CELL.finditer(data))
 
 
 def _reader(data: bytes, delimiter: str, *, strict: bool = False) -> Any:

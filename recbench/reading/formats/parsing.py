@@ -13,7 +13,7 @@ from recbench.reading import limits
 from recbench.reading.table import end_to_end
 
 UNIT = "\x1f"
-"""Stands in for `::`, since parsers want one character."""
+"""Stands in for a separator that goes with no quoting, such as `::`."""
 PIECE_BYTES = 4 * limits.MAX_LINE
 
 

@@ -17,7 +17,7 @@ from recbench.reading.roles.names import role_of
 from recbench.reading.table import HEAD_ROWS, Hints, Table
 
 _REMARKS = rb"(?:\s*(?://|```)[^\r\n]*)*+\s*"
-_START = re.compile(_REMARKS + rb'(?=\{\s*["}]|\[\s*[\[\]{])')
+_START = re.compile(_REMARKS + rb'(?=\{\s*u?["\'}]|\[\s*[\[\]{])')
 _LINE = re.compile(rb"[^\r\n]+")
 _SAMPLED_BYTES = 4 << 20
 _THREADED_BYTES = 16 << 20

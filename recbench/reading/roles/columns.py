@@ -1,13 +1,13 @@
 """Which column has which role: as asked, then by name or by position, then by its values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NoReturn
 
 from recbench.messages import UsageError
 from recbench.reading.roles import looks
-from recbench.reading.roles.asking import Choices, choices, spelled, unclaimed, used
-from recbench.reading.roles.names import is_incidental, is_other_date, meaning
-from recbench.reading.roles.positions import by_position, likelier
+from recbench.reading.roles.asking import Choices, spelled, unclaimed, used
+from recbench.reading.roles.names import ROLES, is_incidental, is_other_date, meaning, role_of
+from recbench.reading.roles.positions import by_position
 from recbench.reading.table import Table
 
 _SHAPES = (
@@ -29,11 +29,6 @@ _BY_NAME: tuple[tuple[str, str, Callable[[looks.Sample], bool] | None], ...] = (
 )
 
 
-def assign_roles(table: Table, asked: Sequence[str] = ()) -> dict[str, int]:
-    """The index of each role's column."""
-    return used(settle(table, choices(table, asked)))
-
-
 def settle(table: Table, asked: Choices, *, strict: bool = True) -> Choices:
     """The roles that were left open, filled in.
 
@@ -42,15 +37,20 @@ def settle(table: Table, asked: Choices, *, strict: bool = True) -> Choices:
     chosen = dict(asked)
     if table.names is not None:
         by_name(table, chosen)
-    elif (doubt := by_position(table, chosen)) and strict:
-        _refuse(table, likelier(table), f"it has no header, and {doubt}")
+    else:
+        named = {"user", "item"} <= asked.keys()
+        offer, doubt = by_position(table, chosen, strict=strict and not named)
+        if doubt and strict and not named:
+            _refuse(table, offer, f"it has no header, and {doubt}")
     for role in ("user", "item"):
         if chosen.get(role) is None:
             names = ", ".join(map(repr, (table.names or ())[:12]))
             problem = f"it is ambiguous which of {names} is the {role}"
             _refuse(table, chosen, problem if names else "it needs a user and an item column")
     if table.names or strict:
-        _by_values(table, chosen, strict)
+        _by_values(table, chosen)
+    if strict and "rating" not in asked:
+        _pass_over_no_verdict(table, chosen)
     return chosen
 
 
@@ -62,6 +62,8 @@ def by_name(table: Table, chosen: Choices) -> None:
             _choose(table, chosen, role, word, fits)
     if chosen.get("rating") is None and "count" not in chosen:  # beside a rating, it is another's
         _choose(table, chosen, "count", "amount", looks.like_numbers)
+    if chosen.get("time") is not None:
+        _choose(table, chosen, "clock", "time", looks.like_clock)
 
 
 def _choose(
@@ -74,40 +76,42 @@ def _choose(
             ranks[index] = rank
     if role == "event":  # a flag for the genre Action is no column of kinds
         ranks = {i: r for i, r in ranks.items() if not (r and looks.like_numbers(table.sample(i)))}
+    if role == "user":  # where few have logged in, the session is the user
+        rows = len(table.columns[0])
+        ranks = {
+            i: r for i, r in ranks.items() if not looks.is_sparse(table.sample(i), rows)
+        } or ranks
     best = [index for index, rank in ranks.items() if rank == min(ranks.values())]
-    if len(best) > 1 and role != "title":
-        both = " and ".join(repr(table.name(index)) for index in best)
-        _refuse(table, chosen | {role: best[0]}, f"the {role} is ambiguous between {both}")
+    if len(best) > 1 and role in ROLES:
+        _refuse_both(table, chosen, role, best)
     if best:
         chosen[role] = best[0]
 
 
-def _by_values(table: Table, chosen: Choices, strict: bool) -> None:
-    """Of unclaimed columns, use what can only be one thing, and pass over no verdict."""
+def _by_values(table: Table, chosen: Choices) -> None:
+    """Of unclaimed columns, use what can only be one thing."""
     for role, fits in (
         ("rating", looks.like_opinions),
         ("event", looks.like_kinds),
         ("time", looks.like_dates),
+        ("time", looks.like_recent_stamps),
     ):
         if role not in chosen and not (role == "event" and chosen.get("rating") is not None):
             found = [i for i in unclaimed(table, chosen) if fits(table.sample(i))]
             found = [index for index in found if not is_other_date(table.name(index))]
+            if fits is looks.like_recent_stamps:
+                found = [index for index in found if not is_incidental(table.name(index))]
             if len(found) == 1:
                 chosen[role] = found[0]
-    if "rating" in chosen or not strict:
-        return
-    # With counts, kinds or named ids among many columns, other numbers are to be expected.
-    explained = {"count", "event"} & used(chosen).keys() or table.names is None
-    fits = looks.like_stars if explained else looks.like_numbers
-    suspects = [
-        index
-        for index in unclaimed(table, chosen)
-        if any(like(table.sample(index)) for like in (fits, looks.like_truths, looks.like_opinions))
-        and not (table.names and is_incidental(table.names[index]))
-    ]
+
+
+def _pass_over_no_verdict(table: Table, chosen: Choices) -> None:
+    suspects = [i for i in unclaimed(table, chosen) if _may_be_rating(table, chosen, i)]
     whole = table.whole(suspects) if suspects else table
     for index in suspects:
         if len(set(whole.sample(index))) > 1 or len(whole.columns[index]) == 1:
+            if "rating" in chosen:
+                _refuse_both(table, chosen, "rating", [used(chosen)["rating"], index])
             word = spelled(table, {"rating": index}).partition("=")[2]
             raise UsageError(
                 f"{table.source}: it is ambiguous whether {table.name(index)!r}, with values such "
@@ -116,11 +120,32 @@ def _by_values(table: Table, chosen: Choices, strict: bool) -> None:
             )
 
 
+def _may_be_rating(table: Table, chosen: Choices, index: int) -> bool:
+    name, sample = table.name(index), table.sample(index)
+    if role_of(name) == "time" or is_incidental(table.names[index] if table.names else name):
+        return False
+    if "rating" in chosen:  # beside one, `verified` states a fact, and `liked` a verdict
+        named = role_of(name) == "verdict"
+        return looks.like_opinions(sample) or (named and looks.like_truths(sample))
+    # With counts, kinds or named ids among many columns, other numbers are to be expected.
+    explained = {"count", "event"} & used(chosen).keys() or table.names is None
+    fits = looks.like_stars if explained else looks.like_numbers
+    return fits(sample) or looks.like_truths(sample) or looks.like_opinions(sample)
+
+
+def _refuse_both(table: Table, chosen: Choices, role: str, indices: list[int]) -> NoReturn:
+    both = " and ".join(repr(table.name(index)) for index in indices)
+    _refuse(table, chosen | {role: indices[0]}, f"the {role} is ambiguous between {both}")
+
+
 def _refuse(table: Table, offer: Choices, problem: str) -> NoReturn:
-    flag = spelled(table, used(offer))
-    open_roles = [f"{role}=NAME" for role in ("user", "item") if offer.get(role) is None]
-    shapes = _SHAPES * (len(table.columns) > (4 if table.names else 2))
+    roles = used(offer)
+    words = [
+        f"{role}={'NAME' if table.names else 'N'}" for role in ("user", "item") if role not in roles
+    ]
+    is_log = len(roles) > 2 or (table.names and not words) or len(table.columns) < 3
+    flag = ",".join(filter(None, [*words, spelled(table, roles)]))
     raise UsageError(
         f"{table.source}: {problem}. Its first row is: {table.first_row()}. Say what each column "
-        f"is, as in --columns {','.join(filter(None, [*open_roles, flag]))}.{shapes}"
+        f"is, as in --columns {flag}." + _SHAPES * (not is_log)
     )

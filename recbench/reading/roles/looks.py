@@ -8,6 +8,7 @@ import numpy as np
 
 from recbench.reading.cells import MISSING
 from recbench.reading.numbers import OPINIONS, OUT_OF, TRUTHS, normal, numbers_among
+from recbench.reading.table import HEAD_ROWS
 
 Sample: TypeAlias = Sequence[str]
 ENOUGH = 20
@@ -26,6 +27,11 @@ _KIND = re.compile(
     r"(?:page|product|item|detail)? ?view|pv|click|impression|cart|add ?to ?\w+|wishlist|fav\w*|"
     r"buy|purchase|order|transaction|checkout|play|skip|share|bookmark|download"
 )
+
+
+def is_sparse(sample: Sample, rows: int) -> bool:
+    """Whether most of the rows that were sampled have no value."""
+    return 2 * sum(cell.lower() not in MISSING for cell in sample) < min(rows, HEAD_ROWS)
 
 
 def _mostly(sample: Sample, fits: Callable[[str], object], share: float = 0.5) -> bool:
@@ -81,6 +87,15 @@ def like_stars(sample: Sample) -> bool:
     return numbers is not None and bool(np.isin(numbers * 2, np.arange(-2, 21)).all())
 
 
+def like_five_stars(sample: Sample) -> bool:
+    """Stars, and enough values of them that they are no flag or quantity."""
+    return like_stars(sample) and len(set(sample)) >= 4
+
+
+def like_fractions(sample: Sample) -> bool:
+    return _mostly(sample, re.compile(r"-?\d+\.\d*[1-9]0*").fullmatch)
+
+
 def like_lists(sample: Sample) -> bool:
     """Several ids in a cell."""
     ids = re.compile(r"\[.*\]|[^\s,;|\d]*\d[^\s,;|]*(?:[\s,;|]+[^\s,;|\d]*\d[^\s,;|]*)+")
@@ -92,11 +107,11 @@ def size_of_numbers(sample: Sample) -> str | None:
     numbers = numbers_among(sample)
     if numbers is None:
         return "rating" if like_ratings(sample) else None
+    top, middle = np.abs(numbers).max(), max(np.median(numbers), 1)
     if (numbers % 1).any():
-        return "rating"
-    top, middle = numbers.max(), max(np.median(numbers), 1)
+        return "rating" if top <= 100 else "count" if top > 10 * middle else None
     if top > 10 * middle and len(np.unique(numbers[numbers > 10])) >= 3:
-        return "count" if top >= 1000 else None
+        return "count" if top >= 1000 or np.mean(numbers == 1) > 1 / 3 else None
     # Ids and positions spread evenly or thin out, where marks out of 20 or 100 crowd at the top.
     marks = top <= 10 or len(np.unique(numbers)) <= 11 or middle >= 0.6 * top
     return "rating" if top <= 100 and marks else None

@@ -33,15 +33,20 @@ def _entity(role: str, tiers: tuple[str, ...]) -> list[str]:
 
 # For each role, patterns from the surest to the least sure. The first role that fits has the name.
 _PATTERNS = {
-    "user": [*_entity("user", _USERS), f"(?:{'|'.join(_USERS)})(?:name|email)|users|members"],
+    "user": [
+        f"(?:{_USERS[0]})uniqueid",
+        *_entity("user", _USERS),
+        f"(?:{'|'.join(_USERS)})(?:name|email)|users|members",
+    ],
     "item": ["parentasin", *_entity("item", _ITEMS), f"{_ANY_ITEM}(?:ids|idlist|list|s)"],
     "rating": [
         "rating",
-        "ratings|r|score|stars?|overall|grade|vote|rate|"
+        "ratings|r|score|stars?|overall|grade|rate|"
         f"(?:{_ANY_ITEM}|user|review|my|your|star|overall)(?:rating|score|stars|overall)",
+        "vote",
     ],
     "verdict": [
-        "(?:is|has|was)?(?:label|click(?:ed)?|liked?|recommend(?:ed)?|votedup|thumbs?(?:up)?|y|"
+        "(?:is|has|was|would)?(?:label|click(?:ed)?|liked?|recommend(?:ed)?|votedup|thumbs?(?:up)?|y|"
         "feedback|target|relevant|relevance|verdict|preference|purchased|bought|watched|reaction)"
     ],
     "count": [
@@ -60,14 +65,14 @@ _PATTERNS = {
     ],
     "time": [
         "timestamp",
-        f"unix{_HAPPENING}?time(?:stamp)?|epoch|ts|datetime|timestamp(?:ms|utc)",
+        f"unix{_HAPPENING}?time(?:stamp)?|epoch|ts|datetime|time(?:stamp)?(?:ms|utc)",
         "time",
-        f"date|{_HAPPENING}(?:date|time|timestamp|datetime|ts|at|on)|date{_HAPPENING}",
+        f"date|{_HAPPENING}{{1,2}}(?:date|time|timestamp|datetime|ts|at|on)|date{_HAPPENING}",
         "updatedat",
     ],
     "title": [
         *(f"(?:{nouns})(?:title|name)" for nouns in _ITEMS),
-        "title",
+        "(?:original|primary)?title",
         "name",
         f"{_ANY_ITEM}?desc(?:ription)?",
     ],
@@ -76,6 +81,7 @@ _PATTERNS = {
 _INCIDENTAL = re.compile(
     r"(?:ids?|no|nr|code|key|idx|index)$|^(?:age|lat|lon|lng|row)$|unnamed|price|cost|amount|"
     r"revenue|discount|year|month|week|day|hour|zip|latitude|longitude|position|rank|categor|"
+    r"class|offset|duration|timeframe|(?:order|number|dow)$|"
     r"^(?:invoice|order|transaction|session|page)$"
 )
 _OTHER_DATE = re.compile("birth|dob|release|publi|regist|signup|join|ship|deliver|expir|since")

@@ -8,36 +8,65 @@ from recbench.reading.roles import looks
 from recbench.reading.roles.asking import Choices, unclaimed
 from recbench.reading.table import HEAD_ROWS, Table
 
-_WIDEST = 50
-"""More columns than this are refused whatever they hold."""
+_WIDEST = 20
+"""No reading is offered for more columns than this."""
 
 
-def by_position(table: Table, chosen: Choices) -> str | None:
-    """User, item, rating, time, as far as the values bear that out. Returns any doubt."""
-    left = [index for index in unclaimed(table, chosen)[:_WIDEST] if table.sample(index)]
-    named = {"user", "item"} <= chosen.keys()
+def by_position(table: Table, chosen: Choices, *, strict: bool) -> tuple[Choices, str | None]:
+    """Choose user, item, rating and time, as far as the values bear that order out.
+
+    Returns the likeliest reading, which may have more roles, and any doubt of it.
+    """
+    if strict and len(table.columns) > _WIDEST:
+        return chosen, f"its {len(table.columns)} columns are ambiguous"
+    doubts: list[str] = []
+    ahead = iter(_left(table, chosen))
     for role in ("user", "item"):
-        if role not in chosen and left:
-            chosen[role] = left.pop(0)
-    if len(left) > 1 or len(table.columns[0]) >= looks.ENOUGH:  # a constant column says nothing
-        left = [i for i in left if len(set(table.sample(i))) > 1 or _is_rating(table, i, left)]
-    doubt = _doubt_of_ids(table, chosen, left)
-    if len(left) > 2:
-        doubt, left = f"its {len(table.columns)} columns are ambiguous", []
-    for index in left:
-        guess = _guess(table.sample(index))
-        if guess and guess not in chosen and (guess == "time" or index == left[0]):
+        for index in ahead if role not in chosen else ():
+            if not (strict and (fault := _why_no_id(table, index, role))):
+                chosen[role] = index
+                break
+            doubts.append(f"column {index + 1} {fault}")
+    # A constant says nothing, but in the rating's place it is judged as ratings are.
+    left = [
+        index
+        for index in _left(table, chosen)
+        if len(set(table.sample(index))) > 1
+        or (index == 2 and looks.like_stars(table.sample(index)))
+        or len(table.columns[index]) == 1
+    ]
+    doubts += [f"its {len(table.columns)} columns are ambiguous"] * (len(left) > 2)
+    guesses = {index: _guess(table.sample(index)) for index in left}
+    for index, guess in guesses.items():
+        if guess in ("time", "event") and guess not in chosen:
             chosen[guess] = index
-        elif not doubt:
-            doubt = (
-                f"column {index + 1} is ambiguous: there, it is no plausible rating, count or time "
-                f"(if it is one, say so, as with rating={index + 1})"
-            )
-    return None if named else doubt
+    left = [index for index in left if index not in chosen.values()]
+    fitting = {i: guess for i in left if (guess := guesses[i]) and guess not in chosen}
+    if len(fitting) > 1:  # such as a latitude and a longitude
+        fitting = {i: "rating" for i in fitting if looks.like_five_stars(table.sample(i))}
+    offer = {role: index for index, role in reversed(fitting.items())} | chosen
+    if len(left) == 1 and fitting and _follows_the_ids(table, chosen, left[0]):
+        chosen |= offer
+    elif left:
+        place = next((i for i in left if i not in offer.values()), left[0]) + 1
+        doubts.append(
+            f"column {place} is ambiguous: there, it is no plausible rating, count or time (if it "
+            f"is one, say so, as with rating={place} or count={place})"
+        )
+    return offer, next(iter(doubts), None)
+
+
+def _left(table: Table, chosen: Choices) -> list[int]:
+    return [index for index in unclaimed(table, chosen)[:_WIDEST] if table.sample(index)]
+
+
+def _follows_the_ids(table: Table, chosen: Choices, index: int) -> bool:
+    ids = chosen.get("user"), chosen.get("item")
+    return all(other in ids or len(set(table.sample(other))) < 2 for other in range(index))
 
 
 def _guess(sample: looks.Sample) -> str | None:
-    """The role of a column after the user and the item."""
+    """The role of a column that holds no ids."""
     if looks.like_times(sample):
         return "time"
     if looks.like_kinds(sample):
@@ -46,58 +75,28 @@ def _guess(sample: looks.Sample) -> str | None:
     return looks.size_of_numbers(sample) or ("rating" if few else None)
 
 
-def _is_rating(table: Table, index: int, left: list[int]) -> bool:
-    """A rating that happens to be constant keeps its place, and is judged with the others."""
+def _why_no_id(table: Table, index: int, role: str) -> str | None:
+    sample = table.sample(index)
+    if looks.like_dates(sample):
+        return f"holds dates, which are no {role}s"
+    if len(table.columns[index]) < looks.ENOUGH:
+        return None
+    if looks.like_fractions(sample):
+        return f"holds fractions, which are no {role}s"
+    if role == "user":
+        numbered = len(table.columns) > 2 and _numbers_the_rows(table.columns[index])
+        return "numbers the rows, which makes it no user" if numbered else None
+    if looks.like_recent_stamps(sample):
+        return "looks like times, which are no items"
+    if len(set(sample)) == 1:
+        return "is constant, which makes it no item"
+    rated = index + 1 < len(table.columns) and looks.like_stars(table.sample(index + 1))
     return (
-        index == left[0]
-        and len(left) <= 2
-        and (
-            looks.like_stars(table.sample(index))
-            and all(looks.like_times(table.sample(other)) for other in left[1:])
-        )
+        "looks like stars, which are no items" if looks.like_stars(sample) and not rated else None
     )
 
 
-def _doubt_of_ids(table: Table, chosen: Choices, left: list[int]) -> str | None:
-    user, item = chosen.get("user"), chosen.get("item")
-    if user is None or item is None:
-        return None
-    for role, index in (("user", user), ("item", item)):
-        if looks.like_dates(table.sample(index)):
-            return f"column {index + 1} holds dates, which are no {role}s"
-    if len(table.columns[user]) < looks.ENOUGH:
-        return None
-    if _counts_rows(table.columns[user]):
-        return f"column {user + 1} numbers the rows, which makes it no user"
-    if looks.like_recent_stamps(table.sample(item)):
-        return f"column {item + 1} looks like times, which are no items"
-    if len(set(table.sample(item))) == 1:
-        return f"column {item + 1} is constant, which makes it no item"
-    rated = left and looks.like_stars(table.sample(left[0]))
-    if looks.like_stars(table.sample(item)) and not rated:
-        return f"column {item + 1} looks like stars, which are no items"
-    return None
-
-
-def _counts_rows(column: pa.ChunkedArray) -> bool:
-    numbers = cast_to_numbers(column[:HEAD_ROWS])
-    return numbers is not None and bool((np.diff(numbers) == 1).all())
-
-
-def likelier(table: Table) -> Choices:
-    """The reading to offer in place of one that was refused."""
-    offer: Choices = {}
-    for index in range(min(len(table.columns), 8)):
-        sample = table.sample(index)
-        if len(set(sample)) < 2 or _counts_rows(table.columns[index]):
-            continue
-        sure = looks.like_dates(sample) or ("user" in offer and looks.like_recent_stamps(sample))
-        if sure or ("item" in offer and looks.like_times(sample)):
-            offer.setdefault("time", index)
-        elif "user" in offer and looks.like_stars(sample):
-            offer.setdefault("rating", index)
-        elif "item" in offer and (guess := _guess(sample)) in ("count", "event"):
-            offer.setdefault(str(guess), index)
-        else:
-            offer.setdefault("item" if "user" in offer else "user", index)
-    return offer if "item" in offer else {"user": 0, "item": 1}
+def _numbers_the_rows(column: pa.ChunkedArray) -> bool:
+    """No number comes twice. A frame's index may have been filtered or shuffled."""
+    parts = map(cast_to_numbers, (column[:HEAD_ROWS], column))
+    return all(part is not None and len(np.unique(part)) == len(part) for part in parts)
