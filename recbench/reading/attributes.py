@@ -12,13 +12,12 @@ from recbench.arrays import Array
 from recbench.data.attributes import Attribute, Attributes, Links
 from recbench.data.ids import Index, id_text
 from recbench.messages import UsageError, count
-from recbench.reading.cells import read_ids_column, read_texts
+from recbench.reading.cells import id_cells, read_ids_column, read_texts
 from recbench.reading.files import read_table
 from recbench.reading.kinds import read_attribute
 from recbench.reading.numbers import read_numbers
 from recbench.reading.roles import looks
-from recbench.reading.roles.names import meaning, plain, role_of
-from recbench.reading.side_tables import id_cells
+from recbench.reading.roles.names import named, plain, role_of
 from recbench.reading.table import Table
 
 _VECTOR_WIDTH = 4
@@ -59,17 +58,16 @@ def read_titles(source: object) -> Attributes:
         items, titles = list(source), list(source.values())
     else:
         table = _filled(source)
-        ranked = sorted((meaning(n)[1], i, role_of(n)) for i, n in enumerate(table.names or ()))
-        item = next((index for _, index, role in ranked if role == "item"), 0)
-        title = next((index for _, index, role in ranked if role == "title"), int(not item))
+        item = [*named(table.names, "item"), 0][0]
+        title = [*named(table.names, "title"), int(not item)][0]
         if len(table.columns) < 2:
             raise UsageError(f"{table.source} needs a title column.")
         table = table.whole([item, title])
         codes, texts = read_texts(table, title)
         items, titles = list(id_cells(table, item)), list(texts[codes])
-    named = {id_text(item): str(title) for item, title in zip(items, titles, strict=True)}
-    column = Attribute("label", np.array(list(named.values()), object))
-    return Attributes(np.array(list(named), object), {"title": column}, title="title", listed=False)
+    shown = {id_text(item): str(title) for item, title in zip(items, titles, strict=True)}
+    column = Attribute("label", np.array(list(shown.values()), object))
+    return Attributes(np.array(list(shown), object), {"title": column}, title="title", listed=False)
 
 
 def read_links(source: object) -> Links:
@@ -125,20 +123,19 @@ def _key(table: Table, side: str, known: Array) -> tuple[int, Array, Array, int]
     """
     names = {i: name for i, name in enumerate(table.names or ()) if _is_named(name)}
     first = min(names, default=0)
-    named = [i for i, name in names.items() if role_of(name) == side or plain(name) == "id"]
-    if not named and role_of(names.get(first, "")) in ("user", "item"):
+    keys = [i for i, name in names.items() if role_of(name) == side or plain(name) == "id"]
+    if not keys and role_of(names.get(first, "")) in ("user", "item"):
         raise UsageError(f"{table.source} should describe {side}s, but has {names[first]!r}.")
-    named = named or [first] * (not names or plain(names[first]).endswith(("id", "code", "key")))
-    titles = [i for i, name in names.items() if role_of(name) == "title"]
+    keys = keys or [first] * (not names or plain(names[first]).endswith(("id", "code", "key")))
     index, read = Index(known), []
-    for key in dict.fromkeys([*(named or [first, 0]), *titles]):
+    for key in dict.fromkeys([*(keys or [first, 0]), *named(table.names, "title")]):
         if not pa.types.is_nested(table.columns[key].type):
             codes, ids = read_ids_column(table, key)
             matched = int(np.count_nonzero(index.codes(ids.tolist()) >= 0))
-            read.append((key, codes, ids, matched * (key in named or len(ids) > 0.9 * len(codes))))
+            read.append((key, codes, ids, matched * (key in keys or len(ids) > 0.9 * len(codes))))
     if read and (best := max(read, key=lambda each: each[3]))[3]:
         return best
-    key = named[0] if named else first
+    key = keys[0] if keys else first
     raise UsageError(
         f"{table.source} matches no {side} of the log. {table.name(key)!r} has values such as "
         f"{''.join(table.sample(key)[:1])!r}, and the log has ids such as {str(known[0])!r}. "
@@ -186,5 +183,5 @@ def _by_id(column: Attribute, codes: Array, size: int) -> Attribute:
 
 def _title(table: Table, columns: Mapping[str, Attribute]) -> str | None:
     texts = [name for name, column in columns.items() if column.kind == "text"]
-    named = sorted((name for name in texts if role_of(name) == "title"), key=meaning)
-    return next(iter(named if table.names else texts), None)
+    titles = [texts[place] for place in named(texts, "title")] if table.names else texts
+    return next(iter(titles), None)

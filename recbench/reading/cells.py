@@ -33,6 +33,12 @@ def read_ids_column(table: Table, index: int) -> tuple[Array, Array]:
     return encode(column, textual=table.textual)
 
 
+def id_cells(table: Table, index: int) -> Array:
+    """Each row's id, or the empty text."""
+    codes, ids = read_ids_column(table, index)
+    return np.asarray(np.append(ids.astype(object), "")[codes])
+
+
 def encode(column: pa.ChunkedArray, *, textual: bool = False) -> tuple[Array, Array]:
     """Codes and distinct ids. Whole numbers stay integers, and all else becomes text."""
     codes, distinct = distinct_cells(column)
@@ -70,9 +76,8 @@ def distinct_cells(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
         return np.full(len(column), -1, np.int32), pa.array([], pa.string())
     encoded = pc.dictionary_encode(column)
     indices = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
-    return (indices.fill_null(-1) if indices.null_count else indices).to_numpy(), encoded.chunks[
-        -1
-    ].dictionary
+    indices = indices.fill_null(-1) if indices.null_count else indices
+    return indices.to_numpy(), encoded.chunks[-1].dictionary
 
 
 def _as_text(cells: pa.Array) -> pa.Array:

@@ -8,7 +8,8 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -32,6 +33,7 @@ _PACKED: dict[bytes, Callable[..., Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
@@ -41,8 +43,9 @@ def read_table(source: object, hints: Hints | None = None) -> Table:
     if not isinstance(source, str | os.PathLike):
         return read_frame(source, hints)
     path = Path(source).expanduser()
-    table: Table = _guarded(path, _read_folder if path.is_dir() else _read_file)(path, hints)
-    return replace(table, fetch=table.fetch and _guarded(path, table.fetch))
+    with _readable(path):
+        table = _read_folder(path, hints) if path.is_dir() else _read_file(path, hints)
+    return replace(table, fetch=table.fetch and _readable(path)(table.fetch))
 
 
 def read_delimited(data: bytes, source: str, columns: Sequence[str] = ()) -> Table:
@@ -61,17 +64,15 @@ def _as_utf8(data: bytes, source: str) -> bytes:
     return data
 
 
-def _guarded(path: Path, read: Callable[..., Any]) -> Callable[..., Any]:
-    def guarded(*arguments: object) -> Any:
-        try:
-            return read(*arguments)
-        except MemoryError:  # pyarrow's own is among the next
-            raise
-        except _DAMAGE as error:
-            reason = getattr(error, "strerror", None) or explain(error)
-            raise UsageError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
-
-    return guarded
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # pyarrow's own is among the next
+        raise
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or explain(error)
+        raise UsageError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
 
 
 def _read_folder(folder: Path, hints: Hints) -> Table:
@@ -91,15 +92,15 @@ def _read_file(path: Path, hints: Hints, share: float = 1) -> Table:
     room = limits.room(len(data), share)
     if opener := next((o for magic, o in _PACKED.items() if re.match(magic, data)), None):
         data = _drained(opener(io.BytesIO(data)), path.name, room)
-    if data.startswith(b"PK\x03\x04") and not is_workbook(archive := _zip(data, path.name, room)):
+    if data.startswith(_ZIP) and not is_workbook(archive := _zip(data, path.name, room)):
         data = _only_member(archive, path.name)
+        if data.startswith(_ZIP):
+            _zip(data, path.name, room)
     return _read_content(data, path.name, hints, room)
 
 
 def _read_content(data: bytes, source: str, hints: Hints, room: int) -> Table:
-    if data.startswith(b"PK\x03\x04"):
-        _zip(data, source, room)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith((_ZIP, _OLD_WORKBOOK)):
         return read_workbook(data, source, hints, room)
     if hints.sheet is not None:
         raise UsageError(f"--sheet needs a workbook, and {source} is none.")

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from recbench.messages import UsageError, count
-from recbench.reading.table import Table, end_to_end, text_column
+from recbench.reading.table import Table, end_to_end
 
 _VERSIONED = {"Delta": {"_delta_log"}, "Hudi": {".hoodie"}, "Iceberg": {"metadata", "data"}}
 
@@ -50,38 +50,33 @@ def join_parts(folder: Path, parts: Mapping[Path, Table]) -> Table:
         ("test" in path.name.lower(), table.names, len(table.columns), list(own))
         for (path, table), own in zip(parts.items(), keys, strict=True)
     ]
-    if odd := next(
-        (t for t, shape in zip(tables, shapes, strict=True) if shape != shapes[0]), None
-    ):
-        raise UsageError(
-            f"{folder.name} holds different tables, such as {first.source} and {odd.source}. "
-            "Name one file."
-        )
-    ends: list[int] = []
-
-    def joined(pieces: list[Table], indices: list[int], measured: int) -> list[pa.ChunkedArray]:
-        sizes = [len(piece.columns[measured]) for piece in pieces]
-        ends[:] = accumulate(sizes)
-        values = [list(own.values()) for own in keys]
-        return [
-            end_to_end([piece.columns[index] for piece in pieces])
-            if index < width
-            else end_to_end(
-                [text_column([v[index - width]] * n) for v, n in zip(values, sizes, strict=True)]
+    for table, shape in zip(tables, shapes, strict=True):
+        if shape != shapes[0]:
+            both = f"{first.source} and {table.source}"
+            raise UsageError(
+                f"{folder.name} holds different tables, such as {both}. Name one file."
             )
-            for index in indices
+    starts: list[int] = []
+
+    def joined(pieces: list[Table], indices: list[int]) -> list[pa.ChunkedArray]:
+        sizes = [len(piece.columns[indices[0] if indices[0] < width else 0]) for piece in pieces]
+        starts[:] = accumulate(sizes, initial=0)
+        cells = [
+            [*piece.columns, *(pa.chunked_array([pa.repeat(key, size)]) for key in own.values())]
+            for piece, own, size in zip(pieces, keys, sizes, strict=True)
         ]
+        return [end_to_end([part[index] for part in cells]) for index in indices]
 
     def fetch(indices: list[int]) -> list[pa.ChunkedArray]:
         stored = [index for index in indices if index < width] or [0]
-        return joined([table.whole(stored) for table in tables], indices, stored[0])
+        return joined([table.whole(stored) for table in tables], indices)
 
     def place(row: int) -> str:
-        part = bisect_right(ends, row)
-        return f"{tables[part].source}, {tables[part].place(row - ([0, *ends])[part])}"
+        part = bisect_right(starts, row) - 1
+        return f"{tables[part].source}, {tables[part].place(row - starts[part])}"
 
     names = first.names and [*first.names, *keys[0]]
-    head = joined(tables, list(range(width + len(keys[0]))), 0)
+    head = joined(tables, list(range(width + len(keys[0]))))
     notes = (count(len(tables), "part"), *first.notes)
     return Table(folder.resolve().name, names, head, place, notes, fetch, first.textual)
 

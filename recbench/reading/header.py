@@ -40,9 +40,8 @@ def _first_row(rows: Rows, hints: Hints) -> tuple[int, bool]:
     for index, row in enumerate(rows):
         if index and any(cell.strip().replace(".", "", 1).isdigit() for cell in row):
             continue  # data, even if its ids are words such as `u` and `film`
-        if _names_roles(row, rows[index + 1 :]):
-            return index, True
-        if len(wanted) >= 2 and wanted <= set(map(plain, row)):
+        asked_for = len(wanted) >= 2 and wanted <= set(map(plain, row))
+        if asked_for or _names_roles(row, rows[index + 1 :]):
             return index, True
     filled = [index for index, row in enumerate(rows) if sum(bool(c.strip()) for c in row) >= 2]
     if not filled:
@@ -52,17 +51,15 @@ def _first_row(rows: Rows, hints: Hints) -> tuple[int, bool]:
     corner = rows[first][0]
     if hints.layout == "matrix":
         return first, not _STARTS_WITH_NUMBER.match(corner)
-    first_data = next((i for i in filled if any(map(_STARTS_WITH_NUMBER.match, rows[i]))), None)
-    if first_data is None:
-        return first, _has_column_name(rows[first], rows[first + 1 :])
-    if first_data == first and _has_column_name([corner], rows[first + 1 :]):
-        return first, True  # as in `user,101,102`
-    above = [i for i in filled if i < first_data and len(rows[i]) == width]
-    if above and _unlike_the_data(rows[above[-1]], [rows[i] for i in filled if i >= first_data]):
+    data = [i for i in filled if any(map(_STARTS_WITH_NUMBER.match, rows[i]))]
+    if data[:1] == [first]:
+        return first, _has_column_name([corner], rows[first + 1 :])  # as in `user,101,102`
+    above = [i for i in filled if i < min(data, default=len(rows)) and len(rows[i]) == width]
+    if not above:
+        return data[0], False
+    if _unlike_the_data(rows[above[-1]], [rows[i] for i in filled if data and i >= data[0]]):
         return above[-1], True
-    if above:
-        return first, _has_column_name(rows[first], rows[first + 1 :])
-    return first_data, False
+    return first, _has_column_name(rows[first], rows[first + 1 :])
 
 
 def _names_roles(row: Sequence[str], below: Rows) -> bool:

@@ -16,17 +16,8 @@ from recbench.reading.checks import checked, outside_scale, understood
 from recbench.reading.events import as_events, read_roles
 from recbench.reading.files import read_table
 from recbench.reading.layouts import LAYOUTS, holds_lists, is_list, unfold_lists, unfold_matrix
-from recbench.reading.roles import looks
-from recbench.reading.roles.asking import (
-    Choices,
-    Columns,
-    carried,
-    choices,
-    names_in,
-    spelled,
-    split_columns,
-    used,
-)
+from recbench.reading.roles import asking, looks
+from recbench.reading.roles.asking import Choices, Columns, spelled, used
 from recbench.reading.roles.columns import by_name, settle
 from recbench.reading.roles.names import ROLES
 from recbench.reading.table import Hints, Table
@@ -68,13 +59,13 @@ class Reading:
     def _table(self, source: object) -> tuple[Table, Choices]:
         if self.layout not in (None, *LAYOUTS):
             raise UsageError(f"--layout is one of {', '.join(LAYOUTS)}, not {self.layout!r}.")
-        asked = split_columns(self.columns)
-        table = read_table(source, Hints(names_in(asked), self.layout, self.sheet))
+        asked = asking.split_columns(self.columns)
+        table = read_table(source, Hints(asking.names_in(asked), self.layout, self.sheet))
         if not table.columns or not len(table.columns[0]):
             raise UsageError(f"{table.source} has {'a header but ' * bool(table.names)}no rows.")
         if table.names is None and len(table.columns) <= _NARROW:
             table = table.whole()  # the first rows of a sorted file would mislead
-        chosen = (carried if self.following else choices)(table, asked)
+        chosen = (asking.carried if self.following else asking.choices)(table, asked)
         if self.layout == "matrix":
             return unfold_matrix(table), {"user": 0, "item": 1, "rating": 2}
         if self.layout == "lists":
@@ -100,10 +91,8 @@ class Reading:
         how = spelled(table, chosen if left else roles)
         notes = [f"layout {self.layout}" if self.layout in LAYOUTS[1:] else how, f"such as {shown}"]
         if left:
-            more = f" and {len(left) - 20} more" * (len(left) > 20)
-            notes.append(
-                f"ignored {', '.join(table.name(index)[:40] for index in left[:20])}{more}"
-            )
+            names = ", ".join(table.name(index)[:40] for index in left[:20])
+            notes.append(f"ignored {names}" + f" and {len(left) - 20} more" * (len(left) > 20))
         return notes
 
     def _usable(self, table: Table, cells: Mapping[str, Any], notes: list[str]) -> Array | slice:

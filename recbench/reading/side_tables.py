@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recbench.arrays import Array
 from recbench.data.events import Events
 from recbench.data.ids import id_text
 from recbench.messages import UsageError
-from recbench.reading.cells import read_ids_column
+from recbench.reading.cells import id_cells, read_ids_column
 from recbench.reading.events import as_events, read_roles
 from recbench.reading.files import read_table
 from recbench.reading.formats.frames import read_records
@@ -27,7 +27,7 @@ from recbench.reading.roles.asking import (
     used,
 )
 from recbench.reading.roles.columns import by_name, settle
-from recbench.reading.roles.names import ROLES, is_column_name, plain, role_of
+from recbench.reading.roles.names import ROLES, is_column_name, named, plain
 from recbench.reading.table import Hints, Table
 
 _OF_PAIRS = ("user", "item", "time", "clock")
@@ -90,25 +90,19 @@ def read_ids(source: object, role: str = "item") -> list[Any]:
 def read_groups(source: object) -> dict[str, list[str]]:
     """Each group's members, from a row for each member, or a row for each group with its list."""
     table = read_table(source, Hints(layout="lists")).whole()
-    group, member = _find(table, "group", 0), _find(table, "user", 1)
+    group, member = _group_and_member(table)
     names = [name for name in id_cells(table, group) if name != ""]
     if len(set(names)) == len(names) or is_list(table.columns[member]):
-        named = role_of(table.name(member)) == "user"
-        table, group, member = unfold_lists(table, group, member if named else None), 0, 1
+        lists = unfold_lists(table, group, member if named(table.names, "user") else None)
+        table = replace(lists, names=None)
     elif table.names is None:
         table = read_table(source).whole()
-        group, member = _find(table, "group", 0), _find(table, "user", 1)
+    group, member = _group_and_member(table)
     groups: dict[str, list[str]] = {}
     for name, one in zip(id_cells(table, group), id_cells(table, member), strict=True):
         if name != "" and one != "":
             groups.setdefault(str(name), []).append(str(one))
     return groups
-
-
-def id_cells(table: Table, index: int) -> Array:
-    """Each row's id, or the empty text."""
-    codes, ids = read_ids_column(table, index)
-    return np.asarray(np.append(ids.astype(object), "")[codes])
 
 
 def _history_table(source: Any) -> Table:
@@ -142,9 +136,9 @@ def _history_roles(table: Table, columns: Columns) -> dict[str, int]:
     width = len(table.columns)
     if table.names:
         wanted = set(map(plain, names_in(split_columns(columns)))) - set(ROLES)
-        named = used(carried(table, split_columns(columns), paired=False))
+        trained = used(carried(table, split_columns(columns), paired=False))
         chosen |= {
-            role: index for role, index in named.items() if plain(table.name(index)) in wanted
+            role: index for role, index in trained.items() if plain(table.name(index)) in wanted
         }
         by_name(table, chosen)
         left = unclaimed(table, chosen)
@@ -162,9 +156,7 @@ def _history_roles(table: Table, columns: Columns) -> dict[str, int]:
     )
 
 
-def _find(table: Table, role: str, otherwise: int) -> int:
-    names = table.names or ()
-    index = next((i for i, name in enumerate(names) if role_of(name) == role), otherwise)
-    if index >= len(table.columns):
-        raise UsageError(f"{table.source} needs a {role} column.")
-    return index
+def _group_and_member(table: Table) -> tuple[int, int]:
+    if len(table.columns) < 2:
+        raise UsageError(f"{table.source} needs a group and a user column.")
+    return [*named(table.names, "group"), 0][0], [*named(table.names, "user"), 1][0]

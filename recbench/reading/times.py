@@ -13,8 +13,8 @@ from recbench.reading.numbers import numbers_among, read_numbers
 from recbench.reading.table import Table
 
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")
-_SERIAL_EPOCH = 25_569
-"""1 January 1970, as a spreadsheet counts days."""
+_SERIAL_EPOCH, _SERIAL_END = 25_569, 73_051
+"""The years 1970 and 2100, as a spreadsheet counts days."""
 _DIGITS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -22,7 +22,7 @@ def read_times(table: Table, index: int, *, strict: bool = True) -> Array:
     """NaN where a cell is empty or, unless `strict`, no date. Without a zone, a time is UTC."""
     column = table.columns[index]
     if numbers_among(table.sample(index)) is not None:
-        return _from_numbers(read_numbers(table, index, "time"), table.name(index))
+        return _from_numbers(read_numbers(table, index, "time"))
     if pa.types.is_nested(column.type):
         table.refuse(0, f"{table.name(index)!r} holds lists or records, and no time.")
     for zone in (None, "UTC"):
@@ -38,9 +38,9 @@ def read_clock(table: Table, index: int) -> Array:
     return np.asarray(np.nan_to_num(_parsed("1970-01-01 " + cells, "mixed"))[codes])
 
 
-def _from_numbers(times: Array, name: str) -> Array:
+def _from_numbers(times: Array) -> Array:
     first, last = np.fmin.reduce(times, initial=np.inf), np.fmax.reduce(times, initial=0)
-    if "date" in name.lower() and _SERIAL_EPOCH < first <= last < 1e5:
+    if _SERIAL_EPOCH < first <= last < _SERIAL_END:
         return np.asarray(np.round((times - _SERIAL_EPOCH) * 86_400, 3))
     for digits, style in _DIGITS.items():
         if 1900 <= first / 10 ** (digits - 4) <= last / 10 ** (digits - 4) < 2100:

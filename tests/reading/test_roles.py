@@ -226,8 +226,9 @@ def test_words_that_come_again_are_no_header(read):
 
 
 @pytest.mark.parametrize("cell", ["45292", "20240101"])
-def test_numbers_in_a_column_of_dates_are_dates(read, cell):
-    assert read(f"user,item,date\na,b,{cell}\n").times == [pd.Timestamp("2024-01-01").timestamp()]
+@pytest.mark.parametrize("name", ["date", "timestamp"])
+def test_numbers_in_a_column_of_dates_are_dates(read, cell, name):
+    assert read(f"user,item,{name}\na,b,{cell}\n").times == [pd.Timestamp("2024-01-01").timestamp()]
 
 
 def test_small_times_are_not_shown_as_1970():

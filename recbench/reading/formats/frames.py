@@ -25,13 +25,13 @@ def read_frame(source: Any, hints: Hints) -> Table:
     except (ValueError, TypeError) as error:
         raise UsageError(f"Expected a name, a path or a DataFrame, not {source!r:.60}.") from error
     names = header_of(list(frame.columns))
-    if hints.layout == "matrix":
-        names = list(map(str, frame.columns))
     labelled = any(frame.index.names) or frame.index.dtype.kind == "O"
-    if hints.layout == "matrix" and not labelled:
-        labelled = not isinstance(frame.columns[0], str) or frame.index.tolist() != [
-            *range(len(frame))
-        ]
+    if hints.layout == "matrix":
+        names, counted = (
+            list(map(str, frame.columns)),
+            frame.index.equals(pd.RangeIndex(len(frame))),
+        )
+        labelled = labelled or not counted or not isinstance(frame.columns[0], str)
     series = [frame.iloc[:, index] for index in range(frame.shape[1])]
     if labelled and frame.index.name not in frame:
         series[:0] = map(frame.index.get_level_values, range(frame.index.nlevels))

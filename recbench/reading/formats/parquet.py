@@ -38,10 +38,10 @@ def read_parquet(data: bytes, source: str, room: int) -> Table:
             batches.append(batch)
         return list(pa.Table.from_batches(batches).select(wanted).columns)
 
-    small = [name for name in names if sizes[name] <= room]
-    head = next(file.iter_batches(HEAD_ROWS, columns=small), None) if small else None
     if not meta.num_rows:
         return Table(source, names, [pa.chunked_array([], field.type) for field in fields])
+    small = [name for name in names if sizes[name] <= room]
+    head = next(file.iter_batches(HEAD_ROWS, columns=small), None) if small else None
     blank = pa.nulls(min(HEAD_ROWS, meta.num_rows))
     columns = [
         pa.chunked_array([head[name] if head and name in small else blank]) for name in names

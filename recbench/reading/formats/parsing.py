@@ -45,12 +45,8 @@ def parse(
 
     size = PIECE_BYTES * (1 + width // 1000)
     # A line end may lie within quotes, so only a parse from the start can tell where rows end.
-    ends = (
-        set()
-        if quoted
-        else {data.find(b"\n", at) + 1 for at in range(start + size, len(data), size)}
-    )
-    cuts = [start, *sorted((ends | {len(data)}) - {0})]
+    marks = () if quoted else range(start + size, len(data), size)
+    cuts = [start, *sorted({len(data), *(data.find(b"\n", at) + 1 for at in marks)} - {0})]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         pieces = list(pool.map(read, cuts, cuts[1:]))
     return [end_to_end(list(column)) for column in zip(*pieces, strict=True)]

@@ -93,7 +93,8 @@ def like_five_stars(sample: Sample) -> bool:
 
 
 def like_fractions(sample: Sample) -> bool:
-    return _mostly(sample, re.compile(r"-?\d+\.\d*[1-9]0*").fullmatch)
+    """The point in `12.001` may mark thousands."""
+    return _mostly(sample, re.compile(r"-?\d+\.(?!\d{3}$)\d*[1-9]0*").fullmatch)
 
 
 def like_lists(sample: Sample) -> bool:

@@ -1,6 +1,7 @@
 """What the name of a column says of its role."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 ROLES = ("user", "item", "rating", "count", "event", "time")
@@ -112,6 +113,12 @@ def meaning(name: str) -> tuple[str | None, int]:
 
 def role_of(name: str) -> str | None:
     return meaning(name)[0]
+
+
+def named(names: Sequence[str] | None, role: str) -> list[int]:
+    """The places of the names that suggest a role, the surest first."""
+    ranked = sorted((meaning(name)[1], place) for place, name in enumerate(names or ()))
+    return [place for _, place in ranked if names and role_of(names[place]) == role]
 
 
 def is_incidental(name: str) -> bool:
