@@ -23,10 +23,13 @@ def _encoded(column: Attribute) -> Sparse:
     if column.kind in ("number", "date"):
         return _ranked(column.values)
     terms = {"text": "word", "tags": list, "category": lambda value: [value] if value else []}
-    vectorizer = TfidfVectorizer(analyzer=terms[column.kind], min_df=2, dtype=np.float32)
+    most = max(len(column.values) - (column.kind == "text"), 1)  # a word of every row says nothing
+    vectorizer = TfidfVectorizer(
+        analyzer=terms[column.kind], min_df=2, max_df=most, dtype=np.float32
+    )
     try:
         return sparse.csr_array(vectorizer.fit_transform(column.values))
-    except ValueError:  # no term occurs twice
+    except ValueError:  # no term is left
         return sparse.csr_array((len(column.values), 0), dtype=np.float32)
 
 

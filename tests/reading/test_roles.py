@@ -138,7 +138,8 @@ def test_an_implausible_reading_is_refused_with_a_flag_that_works(read, letters,
 
 
 @pytest.mark.parametrize(
-    ("letters", "header"), [("uib", "user,item,flag"), ("uicr", "user,item,plays,mark")]
+    ("letters", "header"),
+    [("uib", "user,item,flag"), ("uib", "user,item,paid"), ("uicr", "user,item,plays,mark")],
 )
 def test_a_column_that_may_be_a_verdict_is_never_passed_over(read, letters, header):
     content, name = text(letters, header), header.split(",")[-1]
@@ -177,6 +178,11 @@ def test_unknown_words_above_the_data_are_no_row(read, spell):
         read("Kunde,Artikel\n" + rows)
     assert read("Kunde,Artikel\n" + rows, columns="user=1,item=2").n_events == N
     assert read(rows).n_events == N
+
+
+def test_row_numbers_are_no_users_of_a_single_column(read):
+    with pytest.raises(UsageError, match="numbers the rows"):
+        read(text("ni"))
 
 
 def test_a_verdict_is_noticed_though_the_first_rows_agree(read):

@@ -77,6 +77,12 @@ def test_several_rows_of_one_id_gather_their_words():
     assert table.columns["age"].values.tolist() == [30, 40]
 
 
+def test_titles_that_tell_no_items_apart_change_no_prediction(frame):
+    titled = frame.assign(title="Film, no. " + frame.item)
+    plain, described = (recbench.fit(rows, "bpmf").predict(frame) for rows in (frame, titled))
+    assert described.equals(plain)
+
+
 def test_features_follow_the_id_and_not_the_row():
     straight, shuffled = (
         recbench.load(LOG, items=table).item_side.features for table in (ITEMS, ITEMS[::-1])

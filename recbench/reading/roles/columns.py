@@ -122,15 +122,16 @@ def _pass_over_no_verdict(table: Table, chosen: Choices) -> None:
 
 def _may_be_rating(table: Table, chosen: Choices, index: int) -> bool:
     name, sample = table.name(index), table.sample(index)
-    if role_of(name) == "time" or is_incidental(table.names[index] if table.names else name):
+    if looks.like_opinions(sample):
+        return True
+    if looks.like_truths(sample):  # beside a rating, `verified` is a fact, and `liked` a verdict
+        return "rating" not in chosen or role_of(name) == "verdict"
+    if "rating" in chosen or role_of(name) == "time":
         return False
-    if "rating" in chosen:  # beside one, `verified` states a fact, and `liked` a verdict
-        named = role_of(name) == "verdict"
-        return looks.like_opinions(sample) or (named and looks.like_truths(sample))
     # With counts, kinds or named ids among many columns, other numbers are to be expected.
     explained = {"count", "event"} & used(chosen).keys() or table.names is None
     fits = looks.like_stars if explained else looks.like_numbers
-    return fits(sample) or looks.like_truths(sample) or looks.like_opinions(sample)
+    return fits(sample) and not (table.names and is_incidental(table.names[index]))
 
 
 def _refuse_both(table: Table, chosen: Choices, role: str, indices: list[int]) -> NoReturn:
@@ -143,7 +144,7 @@ def _refuse(table: Table, offer: Choices, problem: str) -> NoReturn:
     words = [
         f"{role}={'NAME' if table.names else 'N'}" for role in ("user", "item") if role not in roles
     ]
-    is_log = len(roles) > 2 or (table.names and not words) or len(table.columns) < 3
+    is_log = len(roles) > 2 or (table.names and not words)
     flag = ",".join(filter(None, [*words, spelled(table, roles)]))
     raise UsageError(
         f"{table.source}: {problem}. Its first row is: {table.first_row()}. Say what each column "

@@ -82,7 +82,7 @@ _PATTERNS = {
 _INCIDENTAL = re.compile(
     r"(?:ids?|no|nr|code|key|idx|index)$|^(?:age|lat|lon|lng|row)$|unnamed|price|cost|amount|"
     r"revenue|discount|year|month|week|day|hour|zip|latitude|longitude|position|rank|categor|"
-    r"class|offset|duration|timeframe|(?:order|number|dow)$|"
+    r"subclass|offset|duration|timeframe|(?:order|number|dow)$|"
     r"^(?:invoice|order|transaction|session|page)$"
 )
 _OTHER_DATE = re.compile("birth|dob|release|publi|regist|signup|join|ship|deliver|expir|since")

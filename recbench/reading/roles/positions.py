@@ -84,7 +84,8 @@ def _why_no_id(table: Table, index: int, role: str) -> str | None:
     if looks.like_fractions(sample):
         return f"holds fractions, which are no {role}s"
     if role == "user":
-        numbered = len(table.columns) > 2 and _numbers_the_rows(table.columns[index])
+        owners = len(table.columns) == 2 and looks.like_lists(table.sample(1))
+        numbered = not owners and _numbers_the_rows(table.columns[index])
         return "numbers the rows, which makes it no user" if numbered else None
     if looks.like_recent_stamps(sample):
         return "looks like times, which are no items"
