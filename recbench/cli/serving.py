@@ -23,7 +23,9 @@ from recbench.messages import UsageError
 def serve(file: str, model: str | None, **options: Any) -> None:
     """Answer over HTTP from a MODEL file, which `fit` writes."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise UsageError("serve needs FastAPI and uvicorn: pip install 'recbench[serve]'")
+        raise UsageError(
+            "serve needs FastAPI and uvicorn: pip install '.[serve]' in recbench's folder."
+        )
     from recbench.serving.recommender import Recommender
 
     with running_a_model():

@@ -83,6 +83,16 @@ class Model(Component):
         """
         return self.scores(users)
 
+    def item_vectors(self) -> Array | None:
+        """Where `scores` is `user_vectors(users) @ item_vectors().T`, the latter.
+
+        Lists are then found without scoring every item. Codes past its last row score 0.
+        """
+        return None
+
+    def user_vectors(self, users: Array) -> Array:
+        raise NotImplementedError
+
     def covers(self, users: Array) -> Array:
         """Which of these users, who have no history, it can answer. The rest get the fallback."""
         return np.zeros(len(users), bool)

@@ -79,7 +79,7 @@ class Fitted:
 
     @cached_property
     def products(self) -> Products | None:
-        vectors = getattr(self.model, "item_vectors", lambda: None)()
+        vectors = self.model.item_vectors()
         return None if vectors is None or len(vectors) < MANY_ITEMS else Products.of(vectors)
 
     def predict(self, pairs: Pairs) -> Array:
