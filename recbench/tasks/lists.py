@@ -80,11 +80,8 @@ class ListTask(Task):
     def decisions(self, ratings: Ratings) -> list[str]:
         said = [f"Seen items are {'allowed' if self.allows_seen else 'excluded'} (--seen)."]
         bar = self.like_bar(ratings)
-        if not ratings.implicit and (dislikes := (ratings.values < np.float32(bar)).sum()):
-            said.append(
-                f"{count(len(ratings) - dislikes, 'like')}; the {dislikes:,} below {bar:g} are "
-                "seen, but not liked (--relevant)."
-            )
+        if not ratings.implicit and ratings.values.min() < np.float32(bar):
+            said.append(f"A rating below {bar:g} is seen, but not liked (--relevant).")
         return said
 
     def is_hit(self, rows: Events) -> Array:
