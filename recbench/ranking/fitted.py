@@ -79,7 +79,10 @@ class Fitted:
 
     @cached_property
     def products(self) -> Products | None:
-        vectors = self.model.item_vectors()
+        # A subclass that scores in its own way has left its parent's vectors behind.
+        methods = {"item_vectors", "scores", "list_scores"}
+        nearest = next(own for own in map(vars, type(self.model).__mro__) if methods & own.keys())
+        vectors = self.model.item_vectors() if "item_vectors" in nearest else None
         return None if vectors is None or len(vectors) < MANY_ITEMS else Products.of(vectors)
 
     def predict(self, pairs: Pairs) -> Array:

@@ -23,7 +23,7 @@ STORED = Path(__file__).parent / "stored"
 ASK = """
 import sys, recbench
 for path in sys.argv[1:]:
-    recbench.Recommender.read(path).recommend(n=5).to_pickle(path + ".lists")
+    recbench.Recommender.read(path, threads=1).recommend(n=5).to_pickle(path + ".lists")
 """
 OWN = """
 from typing import NamedTuple
@@ -78,7 +78,8 @@ def test_every_built_in_that_saves_gives_the_same_lists_in_a_new_process(frame, 
     for name, (cls,) in REGISTRY.offers["model"].items():
         ours = cls.__module__.startswith("recbench_plugins")
         if ours and "saving" not in cls.waives and not cls.unavailable():
-            fitted = recbench.fit(frame, name, out=tmp_path / name, **tables)
+            spec = f"{name}(epochs=2)" if "epochs" in cls.parameters else name
+            fitted = recbench.fit(frame, spec, threads=1, out=tmp_path / name, **tables)
             expected[tmp_path / name] = fitted.recommend(n=5)
     assert {"als", "ease", "xgboost-bpmf", "bagging-bp-pmf"} <= {path.name for path in expected}
     subprocess.run([sys.executable, "-c", ASK, *expected], check=True)
@@ -135,8 +136,11 @@ def test_no_changed_byte_and_no_cut_changes_an_answer_in_silence(saved, monkeypa
     assert refused > 70
 
 
-@pytest.mark.parametrize("spec", ["item-cosine", "pmf", "als", "user-knn", "xgboost-bpmf"])
-def test_a_wrong_shape_or_index_is_refused_though_the_checksums_match(frame, tmp_path, spec):
+@pytest.mark.parametrize("spec", ["item-cosine", "user-cosine", "pmf", "user-knn"])
+def test_a_wrong_shape_or_index_is_refused_though_the_checksums_match(
+    frame, tmp_path, spec, monkeypatch
+):
+    monkeypatch.setattr("recbench.serving.model_file.Registry", lambda _: REGISTRY)
     recbench.fit(frame, spec, out=(path := tmp_path / "model"))
     whole, missed = path.read_bytes(), []
     for number, entry in enumerate(

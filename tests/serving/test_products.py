@@ -48,6 +48,16 @@ def test_a_pruned_search_gives_the_lists_that_scoring_every_item_gives(seed, n, 
     np.testing.assert_array_equal(listing.scores[listed], expected.scores[listed])
 
 
+def test_a_subclass_with_its_own_scores_is_not_ranked_by_its_parents_vectors(monkeypatch):
+    class Reversed(Dots):
+        def scores(self, users):
+            return -super().scores(users)
+
+    monkeypatch.setattr("recbench.ranking.fitted.MANY_ITEMS", 1)
+    train = random_ratings(0)
+    assert Fitted(Reversed().fitted(train, rng()), train, 0).products is None
+
+
 @pytest.mark.parametrize("model", ["popular", "item-cosine(neighbours=2)", "bias"])
 @pytest.mark.parametrize("n", [3, 100])
 def test_numpy_alone_gives_the_kernels_lists(frame, model, n):
