@@ -48,7 +48,7 @@ def test_repeated_draws_of_effects_follow_their_posterior(work):
     """Every dimension is a copy of one regression."""
     source = rng()
     X, y = source.normal(size=(6, 3)).astype("f"), source.normal(size=6)
-    effects = gibbs_priors.Effects(sparse.csr_array(X), "own", COPIES, work)
+    effects = gibbs_priors.Effects(sparse.csr_array(X), gibbs_priors.OWN, COPIES, work)
     gaps = padded(np.pad(np.tile(y[:, None], COPIES), [(0, 0), (0, 1)]))
     for _ in range(60):
         effects.precision[:] = 2

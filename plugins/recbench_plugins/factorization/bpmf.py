@@ -59,10 +59,7 @@ class Bpmf(recbench.Model):
         return np.asarray(self.scale_ * np.sqrt(variance))
 
     def features(self, pairs: recbench.Pairs) -> dict[str, Array]:
-        doubt, noise = (
-            self.posterior_.moments(pairs)[1],
-            self.posterior_.noise(pairs),
-        )
+        doubt, noise = self.posterior_.moments(pairs)[1], self.posterior_.noise(pairs)
         return {"doubt": self.scale_ * np.sqrt(doubt), "noise": self.scale_ * np.sqrt(noise)}
 
     def cost(self, data: recbench.Ratings) -> float:

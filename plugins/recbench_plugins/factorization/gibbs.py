@@ -30,9 +30,9 @@ class Side:
         groups = priors.descriptions(train)
 
         def effects() -> list[Effects]:
-            return [Effects(group[self.warm], kind, self.size, work) for group, kind in groups]
+            return [Effects(group[self.warm], belief, self.size, work) for group, belief in groups]
 
-        implicit = Effects(priors.unit_rows(matrix), "implicit", self.size, work)
+        implicit = Effects(priors.unit_rows(matrix), priors.IMPLICIT, self.size, work)
         self.prior = Prior(n, self.size, [implicit, *effects()])
         nothing = sparse.csr_array((len(self.warm), 0), dtype=np.float32)
         self.features = sparse.hstack([nothing, *(group for group, _ in groups)], "csr")

@@ -1,6 +1,7 @@
 """What `bpmf` expects of a user or an item before it sees their ratings."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -12,24 +13,38 @@ from recbench_plugins.factorization import gibbs_support_kernels as kernels
 
 RECOIL = np.float32(0.5)
 """Each step overshoots its draw by this share (Adler 1981), so that the chain mixes sooner."""
-PRIOR_SQUARES = 0.01
-"""A precision's prior is one observation of this square: unneeded dimensions may vanish."""
 MIN_HOLDERS = 3
 MAX_FEATURES = 20_000
 COMMON = 0.01
 """Features that this share of the rows hold, such as genres, are trusted apart from rarer ones."""
 MIN_WORK = 200_000
-FIRST_PRECISIONS = {"own": 10, "implicit": 30, "common": 300, "rare": 3000, "links": 300}
-"""Where the chain starts. Features start weak, and have to earn their weight."""
+
+
+class Belief(NamedTuple):
+    """What is assumed of a precision."""
+
+    first: float
+    """Where the chain starts. Features start weak, and have to earn their weight."""
+    square: float = 0.01
+    """Its prior is one observation of this square: unneeded dimensions may vanish."""
+
+    def drawn(self, values: Array, size: int, rng: np.random.Generator) -> Array:
+        squares = self.square + np.einsum("ij,ij->j", values, values)[:size]
+        return np.asarray(rng.gamma((1 + len(values)) / 2, 2 / squares), np.float32)
+
+
+OWN, IMPLICIT, LINKED = Belief(10), Belief(30), Belief(300)
+FREQUENT, RARE = Belief(300, 1e-4), Belief(3000, 1e-4)
+"""Attributes are few beside the rows, so their squares must be small for them to vanish."""
 
 
 class Effects:
     """A vector for each of a group of features. The group has a precision for each dimension."""
 
-    def __init__(self, features: Sparse, kind: str, size: int, work: int) -> None:
+    def __init__(self, features: Sparse, belief: Belief, size: int, work: int) -> None:
         self.holders = parts(features.tocsc())
         self.vectors = zeros(features.shape[1], size)
-        self.precision = np.full(size, FIRST_PRECISIONS[kind], np.float32)
+        self.belief, self.precision = belief, np.full(size, belief.first, np.float32)
         self.turn, self.turns = 0, max(1, -(-features.nnz // work))
         """Features with more than `work` entries, such as long texts, take turns to be drawn."""
 
@@ -39,7 +54,7 @@ class Effects:
         kernels.draw_effects(self.turn, self.turns, self.holders, *state)
         self.turn = (self.turn + 1) % self.turns
         if not self.turn:
-            self.precision = _drawn_precision(self.vectors, len(precision), rng)
+            self.precision = self.belief.drawn(self.vectors, len(precision), rng)
 
 
 class Prior:
@@ -47,7 +62,7 @@ class Prior:
 
     def __init__(self, rows: int, size: int, groups: list[Effects]) -> None:
         self.means, self.groups = zeros(rows, size), groups
-        self.precision = np.full(size, FIRST_PRECISIONS["own"], np.float32)
+        self.precision = np.full(size, OWN.first, np.float32)
 
     def draw(self, vectors: Array, rng: np.random.Generator) -> None:
         gaps, size = np.subtract(vectors, self.means, out=self.means), len(self.precision)
@@ -56,12 +71,12 @@ class Prior:
         gaps -= shift
         for group in self.groups:
             group.draw(gaps, self.precision, rng)
-        self.precision = _drawn_precision(gaps, size, rng)
+        self.precision = OWN.drawn(gaps, size, rng)
         np.subtract(vectors, gaps, out=self.means)
 
 
-def descriptions(side: recbench.Ratings) -> list[tuple[Sparse, str]]:
-    """Groups of features of the users: codes × features, and their kind."""
+def descriptions(side: recbench.Ratings) -> list[tuple[Sparse, Belief]]:
+    """Groups of features of the users: codes × features, and what is assumed of each."""
     groups, warm = [], np.flatnonzero(side.user_counts)
     if side.user_side.described:
         features = side.user_side.features
@@ -69,13 +84,13 @@ def descriptions(side: recbench.Ratings) -> list[tuple[Sparse, str]]:
         used = np.argsort(-holders, kind="stable")[:MAX_FEATURES]
         used = used[holders[used] >= MIN_HOLDERS]
         common = holders[used] >= COMMON * len(warm)
-        groups += [(features[:, used[common]], "common"), (features[:, used[~common]], "rare")]
+        groups += [(features[:, used[common]], FREQUENT), (features[:, used[~common]], RARE)]
     if side.links is not None:
         # Linked users hold each other and themselves as features, and so share their effects.
         links = side.link_matrix() > 0
         links = (links + links.T).astype(np.float32)
         linked = np.flatnonzero(np.diff(links.indptr))
-        groups.append((unit_rows(links + sparse.eye_array(side.n_users), linked), "links"))
+        groups.append((unit_rows(links + sparse.eye_array(side.n_users), linked), LINKED))
     return [group for group in groups if group[0].shape[1]]
 
 
@@ -110,8 +125,3 @@ def normals(rng: np.random.Generator, *shape: int) -> Array:
 def _quantiles() -> Array:
     quantiles = special.ndtri((np.arange(1 << 16) + 0.5) / (1 << 16))
     return np.asarray(quantiles * np.sqrt((1 - RECOIL) / (1 + RECOIL)), np.float32)
-
-
-def _drawn_precision(values: Array, size: int, rng: np.random.Generator) -> Array:
-    squares = np.einsum("ij,ij->j", values, values)[:size]
-    return np.asarray(rng.gamma((1 + len(values)) / 2, 2 / (PRIOR_SQUARES + squares)), np.float32)
