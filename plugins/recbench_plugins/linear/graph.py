@@ -11,8 +11,10 @@ from recbench.lanes import WIDTH
 Rows: TypeAlias = tuple[Array, Array, Array]
 """Where each row starts, its columns, and its values."""
 
-ROUNDS = 3
-DEGREE = 5
+GAINS = 7, 11, 13, 13
+"""For each round, the logarithm of how far the filter may favour the largest value over the least.
+The cleaner the vectors are of one another, the more of that float32 can bear."""
+DEGREE = 4
 
 
 def rows_of(matrix: Sparse) -> Rows:
@@ -34,13 +36,14 @@ def leading_vectors(by_row: Rows, by_column: Rows, rank: int, rng: np.random.Gen
     def gram_times(block: Array) -> Array:
         return _times(by_column, _times(by_row, block))
 
-    width = min(-(-(rank + rank // 8 + 8) // WIDTH) * WIDTH, size)
-    basis = rng.standard_normal((size, width), np.float32)
-    values, basis = _ritz_pairs(basis := gram_times(gram_times(basis)), gram_times(basis))
-    for _ in range(ROUNDS):
-        # It damps all below the block's least value. The degree keeps the gain within float32.
+    width = (rank + rank // 8) // WIDTH * WIDTH + 2 * WIDTH
+    exact = size <= 3 * width
+    basis = np.eye(size, dtype=np.float32) if exact else rng.random((size, width), np.float32) - 0.5
+    values, basis = _ritz_pairs(basis, gram_times(basis))
+    for gain in () if exact else GAINS:
+        # It damps all below the block's least value.
         edge = np.float32(values[-1].clip(0.005, 0.9))
-        degree = int(np.clip(6.5 / np.arccosh(2 / edge - 1), 1, DEGREE))
+        degree = int(np.clip(gain / np.arccosh(2 / edge - 1), 1, DEGREE))
         previous, basis = basis, gram_times(basis) * (2 / edge) - basis
         for _ in range(degree - 1):
             following = gram_times(basis)

@@ -94,7 +94,7 @@ def _fill(first: int, step: int, log: Log, table: Array, output: Array) -> None:
 
 @kernel
 def _bar(bits: Array, count: int) -> int:
-    """The `count`th largest of some floats, or the least positive one. Their bits keep their order."""
+    """The `count`th largest of some floats, or else the least above 0, by way of their bits."""
     bar = 0
     for shift in range(30 if len(bits) > count else -1, -1, -1):
         tried, reaching = np.int32(bar | 1 << shift), 0

@@ -58,7 +58,7 @@ class Terms:
         events = histories.events
         if not self.span or events.times is None:
             return np.zeros(len(events))
-        return np.fmax(histories.now[events.users] - events.times, 0) / self.span
+        return np.asarray(np.fmax(histories.now[events.users] - events.times, 0) / self.span)
 
     @property
     def cut(self) -> bool:

@@ -7,7 +7,7 @@ from recbench import Array, Histories, Sparse
 from recbench_plugins.ensembles.ranker.asking import Batch, Features, Terms
 
 HEAD = 2000
-"""The items whose popularity is told apart by users' attributes."""
+"""The most popular items: they give the candidates, and users' attributes tell them apart."""
 ATTRIBUTES = 400
 SAMPLE = 5000
 
@@ -24,6 +24,11 @@ class Audience:
         self.shares = (trend / max(trend.sum(), 1e-30)).astype(np.float32)
         self.lifts = _Lifts(likes, self.shares) if terms.user_attributes else None
         self.friends = _Friends(likes, self.shares) if train.links else None
+        self.reach: Array | None = None
+        """The items that can lead a list, if not all."""
+        if not self.friends:
+            self.reach = np.zeros(train.n_items, bool)
+            self.reach[_head(self.shares)] = True
 
     def covers(self, users: Array) -> Array:
         covered = np.zeros(len(users), bool)
@@ -34,7 +39,8 @@ class Audience:
         return covered
 
     def answer(self, histories: Histories) -> Array:
-        scores = np.tile(self.shares, (len(histories), 1))
+        scores = np.broadcast_to(self.shares, (len(histories), len(self.shares)))
+        scores = scores.copy() if self.lifts or self.friends else scores
         if self.lifts:
             scores[:, self.lifts.items] *= self.lifts.of(histories.users)
         if self.friends:
@@ -53,6 +59,10 @@ class Audience:
         return found
 
 
+def _head(shares: Array) -> Array:
+    return np.argsort(-shares, kind="stable")[: min(HEAD, np.count_nonzero(shares))]
+
+
 class _Lifts:
     """Users' rows regressed on their attributes, along the attributes' principal axes.
 
@@ -60,7 +70,7 @@ class _Lifts:
     """
 
     def __init__(self, likes: recbench.Ratings, shares: Array) -> None:
-        self.items = np.argsort(-shares, kind="stable")[: min(HEAD, np.count_nonzero(shares))]
+        self.items = _head(shares)
         self.places = np.full(likes.n_items, -1, np.int32)
         self.places[self.items] = np.arange(len(self.items))
         table, warm = likes.user_side.features, np.flatnonzero(likes.user_counts)

@@ -9,6 +9,9 @@ import numpy as np
 from recbench import Array
 
 DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
+FEWEST = 30
+"""With fewer lessons to learn from or to check on, only the best base is kept."""
+PLENTY = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,8 @@ class Lessons:
     lengths: Array
     weights: Array
     """For each question, 1 over the best DCG that a list could have."""
-    users: Array
+    lots: Array
+    """For each question, its user's draw between 0 and 1."""
 
     @classmethod
     def joined(cls, parts: list[Lessons]) -> Lessons:
@@ -45,10 +49,10 @@ class Lessons:
         """The questions in a mask."""
         rows = chosen.repeat(self.lengths)
         by_row = self.features[rows], self.labels[rows], self.offsets[rows]
-        return Lessons(*by_row, self.lengths[chosen], self.weights[chosen], self.users[chosen])
+        return Lessons(*by_row, self.lengths[chosen], self.weights[chosen], self.lots[chosen])
 
     def thinned(self, density: float, rng: np.random.Generator) -> Lessons:
-        """With a sample of the wrong candidates: the one at place n has a chance near density / n."""
+        """With a sample of the wrong candidates, with a chance near density / n at place n."""
         owners, places = self._cells()
         chances = np.minimum(density / (places + density / 2), 1)
         kept = self.labels | (rng.random(len(chances)) < chances)
@@ -69,7 +73,7 @@ class Lessons:
         return np.asarray(np.take_along_axis(hits, best, axis=1) @ DISCOUNTS * self.weights)
 
     def ranked(self, source: int) -> Array:
-        """The nDCG@10 of a source's own lists, from the first features. Thinning leaves it alone."""
+        """The nDCG@10 of a source's own lists, from the first features. It survives thinning."""
         ranks = np.rint(np.expm1(-self.features[self.labels, source]))
         gains = (ranks < len(DISCOUNTS)) / np.log2(ranks + 2)
         return np.asarray(
@@ -80,3 +84,7 @@ class Lessons:
         """Each row's question, and its place among that one's candidates."""
         owners = np.arange(len(self)).repeat(self.lengths)
         return owners, np.arange(len(owners)) - self.starts[owners]
+
+
+def count(parts: list[Lessons]) -> int:
+    return sum(map(len, parts))

@@ -53,8 +53,9 @@ class XgboostRanker(recbench.Model):
     )
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> None:
+        from recbench_plugins.ensembles.ranker.course import Course
         from recbench_plugins.ensembles.ranker.panel import Panel
-        from recbench_plugins.ensembles.ranker.training import Course
+        from recbench_plugins.ensembles.ranker.verdict import verdict
 
         terms_rng, rehearsal_rng, base_rng, course_rng = rng.spawn(4)
         terms = _terms(train, terms_rng)
@@ -65,10 +66,10 @@ class XgboostRanker(recbench.Model):
         bases = self.base or _default_bases(train, terms, among_new)
         bases = [base.fitted(train, base_rng.spawn(1)[0]) for base in bases]
 
-        course = Course(terms, self.candidates, self._lessons(train))
+        course = Course(train, terms, self.candidates, self._lessons(train), course_rng)
         wanted = itertools.islice(itertools.chain(first, rehearsals), self.rehearsals)
-        course.attend(wanted, [base.settled() for base in bases], course_rng)
-        self.leader_, self.scorer_ = course.conclude(self.rounds, self._options(rng), course_rng)
+        course.attend(wanted, [base.settled() for base in bases])
+        self.leader_, self.scorer_ = verdict(course, self.rounds, self._options(rng))
         self.shares_, self.features_ = course.shares, course.names
         self.panel_ = Panel(train, bases, terms)
         if self.scorer_:
@@ -133,7 +134,9 @@ def _default_bases(train: Ratings, terms: Terms, among_new: bool) -> list[recben
         "own-history": terms.allows_seen,
     }
     specs = [spec for spec, wish in wanted.items() if wish and not among_new]
-    if terms.item_attributes:
+    # On a small catalogue, the other bases find all but the items that have no event.
+    unheard_of = train.n_items - train.spares > items
+    if terms.item_attributes and (unheard_of or not small):
         specs.append("content" if among_new else "content(smoothing=0)")
     registry = recbench.Registry()
     return [registry.build(recbench.Model, spec) for spec in specs or ["popular"]]

@@ -7,7 +7,7 @@ import numpy as np
 import recbench
 from recbench import Array, kernel
 from recbench_plugins.ensembles.ranker.asking import LATEST, Batch, Features, Terms
-from recbench_plugins.ensembles.ranker.paths import Paths, largest, mark
+from recbench_plugins.ensembles.ranker.paths import Paths, largest, mark, shapes_of
 
 NEIGHBOURS = 150
 VISITS = 2000
@@ -21,7 +21,12 @@ History = tuple[Array, Array, Array]
 
 
 class Neighbours:
-    shapes: ClassVar = {"rarity": "items", "freshness": "pairs", "tastes.items": "pairs"}
+    shapes: ClassVar = {
+        "rarity": "items",
+        "freshness": "tastes",
+        **shapes_of("tastes"),
+        **shapes_of("paths"),
+    }
 
     def __init__(self, train: recbench.Ratings, paths: Paths, terms: Terms) -> None:
         pairs = train.in_order()
@@ -56,7 +61,7 @@ class Neighbours:
 @kernel
 def _visits(paths: Paths, item: int) -> Array:
     end = paths.item_starts[item + 1]
-    return paths.places[max(paths.item_starts[item], end - VISITS) : end]  # type: ignore[no-any-return]
+    return paths.places[max(paths.item_starts[item], end - VISITS) : end]
 
 
 @kernel

@@ -54,7 +54,8 @@ class Panel:
         self.witnesses += [Likeness(train)] if terms.item_attributes else []
 
     def scores(self, source: int, histories: Histories) -> Array:
-        asked = [*self.bases, self.audience, *(self.bases[n] for n in self.readers)][source]
+        sources: list[recbench.Model | Audience] = [*self.bases, self.audience]
+        asked = [*sources, *(sources[n] for n in self.readers)][source]
         scores = np.asarray(asked.answer(histories), np.float32)
         if scores.shape != (shape := (len(histories), len(self.new))):
             raise ValueError(f"the base {asked} gave scores of shape {scores.shape}, not {shape}")
@@ -65,13 +66,16 @@ class Panel:
         barred = (
             csr_array(scores[0].shape) if self.terms.allows_seen else histories.events.pattern()
         )
-        tops = [_best(block, barred, allowed, n) for block in scores]
+        tops = [_best(block, barred, allowed, n) for block in scores[:-1]]
+        tops.append(
+            _best(scores[-1], barred, self.audience.reach if allowed is None else allowed, n)
+        )
         new = self.new if allowed is None else self.new & allowed
         tops += [_best(scores[reader], barred, new, n) for reader in self.readers]
         return Opinions(scores + [scores[reader] for reader in self.readers], np.stack(tops))
 
     def shortlist(self, opinions: Opinions, shares: Array) -> tuple[Array, Features]:
-        """The candidates, of which each source gives about its share; and what each says of them."""
+        """The candidates, of which each source gives about its share; and what is said of them."""
         sources, rows, n = opinions.tops.shape
         turns = np.argsort(((np.arange(n) + 1) / shares.reshape(sources, 1)).ravel(), kind="stable")
         candidates = np.full((rows, n), -1, np.int32)
@@ -93,7 +97,7 @@ class Panel:
     def features(
         self, histories: Histories, candidates: Array, said: Features
     ) -> tuple[list[str], Array]:
-        """Their names, and a row for each place that has a candidate. What was `said` comes first."""
+        """Their names, and a row for each candidate. What was `said` comes first."""
         batch, found = Batch.of(histories, candidates, self.terms), dict(said)
         for witness in [*self.witnesses, self.audience]:
             found |= witness.features(batch)
@@ -107,7 +111,7 @@ def _best(scores: Array, barred: Sparse, allowed: Array | None, n: int) -> Array
     """Less those that tie with the first that is left out, such as the zeros of a sparse model."""
     if allowed is not None:
         columns = np.flatnonzero(allowed).astype(np.int32)
-        best = _best(np.take(scores, columns, axis=1), barred[:, columns], None, n)
+        best = _best(scores[:, columns], barred[:, columns], None, n)
         return np.append(columns, np.int32(-1))[best]
     best = np.full((len(scores), n + 1), -1, np.int32)
     found = recbench.best_of(scores, barred, n + 1)

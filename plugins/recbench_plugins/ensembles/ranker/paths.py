@@ -17,14 +17,6 @@ class Paths(NamedTuple):
     places: Array
     """Each item's events, earliest first."""
 
-    shapes = {  # noqa: RUF012
-        "starts": "users+1 <= rows",
-        "items": "rows < items",
-        "users": "rows < users",
-        "item_starts": "items+1 <= rows",
-        "places": "rows < rows",
-    }
-
     @classmethod
     def of(cls, events: recbench.Events) -> "Paths":
         order = np.argsort(events.users, kind="stable")
@@ -37,6 +29,17 @@ class Paths(NamedTuple):
             np.append(0, events.item_counts.cumsum()),
             places[np.argsort(events.items, kind="stable")],
         )
+
+
+def shapes_of(name: str) -> dict[str, str]:
+    """The rules by which a model file's paths are checked, for the attribute that holds them."""
+    return {
+        f"{name}.starts": f"users+1 <= {name}",
+        f"{name}.items": f"{name} < items",
+        f"{name}.users": f"{name} < users",
+        f"{name}.item_starts": f"items+1 <= {name}",
+        f"{name}.places": f"{name} < {name}",
+    }
 
 
 @kernel

@@ -14,9 +14,10 @@ from recbench import Array, kernel
 from recbench_plugins.ensembles.ranker.lessons import Lessons
 
 BINS = 64
-PATIENCE = 15
+CHECKS, PATIENCE = 8, 16
+"""Trees from one look at the held lessons to the next, and without a gain before it stops."""
 TRUST = 0.85
-"""The trees count for a little less than in training, since the final bases are not quite theirs."""
+"""The trees count for a little less than in training, since the bases are fitted anew."""
 BLEND_ROWS = 200_000
 
 
@@ -39,7 +40,7 @@ class Scorer:
 
 
 def blended(lessons: Lessons, names: list[str]) -> Scorer:
-    """The sum with the least loss of the sources' ranks and leads, none negative, and of popularity."""
+    """The best weighted sum of the sources' ranks and leads, none negative, and of popularity."""
     lessons = lessons.take(np.arange(len(lessons)) % (1 + len(lessons.labels) // BLEND_ROWS) == 0)
     sources = [n for n, name in enumerate(names) if name.startswith(("rank", "lead"))]
     others = [n for n, name in enumerate(names) if name == "share" or name.startswith("rise")]
@@ -59,6 +60,8 @@ def boosted(
     start: Scorer, lessons: Lessons, held: Lessons | None, rounds: int, options: dict[str, Any]
 ) -> Scorer:
     """`start` with up to `rounds` trees: as many as leave the least loss on the `held` lessons."""
+    if not rounds:
+        return start
     options = options | {"base_score": 0, "max_bin": BINS, "nthread": recbench.threads()}
     # On one thread, and from a sample, since the bins' edges depend on how the rows are shared out.
     sample = lessons.features[:: 1 + len(lessons.labels) // 30_000]
@@ -72,14 +75,14 @@ def boosted(
         grown = booster.predict(tables[part], output_margin=True) if trees else np.float32(0)
         return losses[part].at(margins[part] + grown)
 
-    best, least = 0, loss(1, 0)[0] if held else 0
-    for trees in range(rounds):
-        _, slopes, curvatures = loss(0, trees)
-        booster.boost(tables[0], trees, grad=slopes, hess=curvatures)
-        if held is None or (value := loss(1, trees + 1)[0]) < least:
-            best, least = trees + 1, value if held else 0
-        elif trees >= best + PATIENCE:
-            break
+    best, least = (rounds, 0.0) if held is None else (0, loss(1, 0)[0])
+    for trees in range(1, rounds + 1):
+        _, slopes, curvatures = loss(0, trees - 1)
+        booster.boost(tables[0], trees - 1, grad=slopes, hess=curvatures)
+        if held is not None and (trees % CHECKS == 0 or trees == rounds):
+            least, best = min((least, best), (loss(1, trees)[0], trees))
+            if trees >= best + PATIENCE:
+                break
     return replace(start, booster=booster[:best]) if best else start
 
 

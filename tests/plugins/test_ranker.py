@@ -1,0 +1,259 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import recbench
+from recbench_plugins.ensembles.ranker import trees
+from recbench_plugins.ensembles.ranker.asking import Batch, Terms
+from recbench_plugins.ensembles.ranker.habits import Habits
+from recbench_plugins.ensembles.ranker.neighbours import Neighbours
+from recbench_plugins.ensembles.ranker.paths import Paths, largest
+from recbench_plugins.ensembles.ranker.standing import Standing
+from recbench_plugins.ensembles.ranker.transitions import Transitions
+from support import compare, metric, rng, seeds, shop
+
+RANKER = "xgboost-ranker(rounds=30, candidates=30, rehearsals=2)"
+START = 1_700_006_400
+GENRES = 8
+
+
+def walks(seed=0, users=500, items=160, length=14):
+    """A user keeps to a genre, and half of the time goes on to the next item in it."""
+    source, rows = rng(seed), []
+    for user in range(users):
+        item, day = user % GENRES, source.uniform(0, 80)
+        for _ in range(length):
+            step = 1 if source.random() < 0.5 else source.integers(items)
+            item, day = (item + GENRES * step) % items, day + source.exponential(1)
+            rows.append((f"u{user}", f"i{item}", START + round(day * recbench.DAY)))
+    frame = pd.DataFrame(rows, columns=["user", "item", "time"])
+    return frame[frame.time < START + 84 * recbench.DAY]
+
+
+def genres(side, count, shuffled=False):
+    labels = np.arange(count) % GENRES
+    labels = rng().permutation(labels) if shuffled else labels
+    return pd.DataFrame(
+        {side: [f"{side[0]}{n}" for n in range(count)], "genre": [f"g{g}" for g in labels]}
+    )
+
+
+def figure(data, spec=RANKER, **options):
+    (row,) = compare(data, [spec], **options).rows
+    assert row.status == "ok", row.reason
+    return next(iter(row.metrics.values()))
+
+
+class Stranger(recbench.Model):
+    """Knows each user's genre and no more. It takes no history, and its scores are far below 0."""
+
+    output = "score"
+
+    def fit(self, train, rng):
+        self.genres_ = np.array([int(id_[1:] or 0) % GENRES for id_ in train.item_ids])
+        self.tastes_ = train.matrix() @ np.eye(GENRES)[self.genres_]
+        self.noise_ = rng.random(train.n_items)
+
+    def scores(self, users):
+        return 1000 * (self.tastes_[users][:, self.genres_] + self.noise_) - 1e5
+
+
+@pytest.fixture(scope="module")
+def recommender():
+    options = {"task": "next-item", "split": "leave-last", "items": genres("item", 160)}
+    found = recbench.fit(walks(), RANKER, threads=1, **options)
+    assert found.model.scorer_.size
+    return found
+
+
+def test_it_learns_the_order_that_a_strangers_base_misses():
+    ranker = {"base": [Stranger()], "rounds": 30, "candidates": 30}
+    model = recbench.Registry().find("model", "xgboost-ranker")(**ranker)
+    options = {"task": "next-item", "split": "leave-last"}
+    assert figure(walks(), model, **options) > 1.5 * figure(walks(), Stranger(), **options)
+
+
+@pytest.mark.parametrize("split", ["holdout", 'rolling(windows=1, span="10d")', "leave-last"])
+def test_on_noise_it_does_as_popularity_does(split):
+    """Any more would be a leak, and much less would be trees that nothing confirmed."""
+    frame, chances = walks(users=1200), 1 / np.arange(8, 168)
+    frame["item"] = rng().choice(160, len(frame), p=chances / chances.sum())
+    board = metric(compare(frame, [RANKER, "popular"], split=split, seen="exclude"))
+    assert 0.85 < board[RANKER] / board["popular"] < 1.04
+
+
+def test_without_a_confirmed_gain_it_answers_as_its_base():
+    ratings = recbench.load(walks(users=24)[["user", "item"]])
+    ranker, base = (recbench.fit(ratings, s, threads=1) for s in ("xgboost-ranker(ease)", "ease"))
+    assert ranker.recommend(["u1", "u2", "u3"]).equals(base.recommend(["u1", "u2", "u3"]))
+
+
+def test_a_history_of_a_users_training_events_gives_their_list(recommender):
+    frame = walks()
+    for user in ("u3", "u77"):
+        history = frame[frame.user == user][["item", "time"]]
+        by_user, by_history = recommender.recommend(user), recommender.recommend(history=history)
+        assert list(by_user["item"]) == list(by_history["item"])
+        assert list(by_user["score"]) == pytest.approx(list(by_history["score"]), abs=1e-4)
+
+
+def test_a_saved_ranker_gives_the_same_lists(recommender, tmp_path):
+    recommender.save(tmp_path / "model")
+    users = [f"u{n}" for n in range(20)]
+    assert (
+        recbench.Recommender.read(tmp_path / "model")
+        .recommend(users)
+        .equals(recommender.recommend(users))
+    )
+
+
+def test_batches_and_threads_do_not_change_the_scores(recommender):
+    from recbench.compute.resources import using_threads
+
+    users = np.arange(40)
+    alone = np.vstack([recommender.model.scores(users[n : n + 1]) for n in users])
+    with using_threads(3):
+        assert recommender.model.scores(users) == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_shuffled_table_changes_nothing():
+    tables = {"items": genres("item", 160, True), "users": genres("user", 500, True)}
+    assert figure(walks(), split="holdout", **tables) == figure(walks(), split="holdout")
+
+
+def test_a_new_item_enters_the_lists_of_those_who_like_its_kind():
+    """Items come out one by one, and each is wanted only for a while."""
+    source = rng()
+    users, days = source.integers(0, 400, 9000), source.uniform(0, 100, 9000)
+    items = users % GENRES + GENRES * (days / 4 + source.uniform(0, 3, 9000)).astype(int)
+    times = START + (days * recbench.DAY).round()
+    frame = pd.DataFrame({"user": users, "item": [f"i{item}" for item in items], "time": times})
+    options = {"items": genres("item", 8 * 30), "split": 'rolling(span="10d")', "seen": "exclude"}
+    lists = recbench.fit(frame, RANKER, threads=1, **options).recommend([0, 1, 2], n=3)
+    new = lists[~lists["item"].isin(frame["item"])]
+    assert set(new.user.astype(int)) == {0, 1, 2}
+    assert all(
+        int(item[1:]) % GENRES == int(user)
+        for user, item in zip(new.user, new["item"], strict=True)
+    )
+
+
+@pytest.mark.parametrize("known_by", ["users", "links"])
+def test_a_new_user_gets_what_their_kind_of_user_likes(known_by):
+    names = [f"u{n}" for n in range(510)]
+    links = pd.DataFrame(
+        [(names[n], names[(n - GENRES * k) % 496]) for n in range(510) for k in (2, 3, 4)],
+        columns=["source", "target"],
+    )
+    table = {known_by: genres("user", 510) if known_by == "users" else links}
+    if known_by == "links":
+        table["users"] = genres("user", 510, shuffled=True)
+    found = recbench.fit(walks(), RANKER, split="holdout", threads=1, **table)
+    items = found.recommend("u503", unknown="fallback")["item"]
+    assert [int(item[1:]) % GENRES for item in items] == [503 % GENRES] * 10
+
+
+def test_it_learns_which_kind_of_event_is_followed_by_a_purchase():
+    source, rows = rng(), []
+    for user in range(600):
+        items, carted = source.choice(100, 6, replace=False), source.integers(6)
+        rows += [(user, item, "cart" if n == carted else "view") for n, item in enumerate(items)]
+        rows += [(user, items[carted], "purchase")]
+    frame = pd.DataFrame(rows, columns=["user", "item", "event"])
+    frame["time"] = START + 2000 * np.arange(len(frame))
+    options = {"task": "next-item", "split": 'rolling(windows=1, span="20d")', "seen": "allow"}
+    board = metric(compare(frame, [RANKER, "own-history"], relevant="purchase", **options))
+    assert board[RANKER] > 0.95 > 0.7 > board["own-history"]
+
+
+def batch_of(events, terms, now=None):
+    histories = recbench.Histories.of(events)
+    if now is not None:
+        histories = replace(histories, now=np.full(len(histories), now))
+    return Batch.of(
+        histories, np.tile(np.arange(events.n_items, dtype=np.int32), (len(histories), 1)), terms
+    )
+
+
+def terms_of(**changes):
+    return replace(Terms(True, True, True, True, True, 90.0 * recbench.DAY, ()), **changes)
+
+
+@given(seeds, st.integers(5, 95))
+def test_no_event_after_the_time_of_asking_moves_an_items_standing(seed, day):
+    events, terms = recbench.load(shop(seed)).events, terms_of()
+    earlier = events.take(events.times <= START + day * recbench.DAY)
+    batch = batch_of(earlier, terms, now := earlier.times.max())
+    whole, past = (Standing(log, terms).features(batch) for log in (events, earlier))
+    for name in whole:
+        assert whole[name] == pytest.approx(past[name], abs=1e-5), name
+    faded = np.bincount(earlier.items, np.exp((earlier.times - now) * 12 / terms.span), 30)
+    assert whole["share at 12"][0] == pytest.approx(faded[: events.n_items] / faded.sum(), abs=1e-5)
+
+
+def test_popularity_to_come_is_no_feature_where_each_user_is_asked_at_their_own_time(recommender):
+    panel = recommender.model.panel_
+    audience = len(panel.bases)
+    histories = vars(recommender.model)["_histories"].take(np.arange(9))
+    _, said = panel.shortlist(panel.consult(histories, None, 30), recommender.model.shares_)
+    assert np.ptp(said[f"rank {audience}"]) == 0
+    assert not {f"score {audience}", f"lead {audience}"} & set(said)
+
+
+@given(seeds)
+def test_transitions_equal_a_dense_count(seed):
+    events = recbench.load(shop(seed, users=12, events=150)).events
+    terms, counts = terms_of(), np.zeros((events.n_items, events.n_items))
+    paths = [events.items[events.users == user] for user in range(events.n_users)]
+    for path in paths:
+        for first, second in zip(*np.triu_indices(len(path), 1), strict=True):
+            counts[path[first], path[second]] += np.exp((first + 1 - second) / 3)
+    counts /= np.sqrt(np.outer(events.item_counts + 2, events.item_counts + 2))
+    found = Transitions(Paths.of(events), terms).features(batch_of(events, terms))
+    assert found["last after 3"] == pytest.approx(counts[[path[-1] for path in paths]], abs=1e-3)
+
+
+@given(seeds)
+def test_votes_equal_a_dense_product(seed):
+    ratings, terms = (
+        recbench.load(shop(seed, events=300)),
+        terms_of(sequential=False, per_user=False),
+    )
+    has = ratings.pattern().toarray()
+    weighted = has * (has.sum(axis=0) + 2) ** -0.25
+    likeness = weighted @ has.T / np.sqrt(np.outer(weighted.sum(axis=1), has.sum(axis=1)))
+    witness = Neighbours(ratings, Paths.of(ratings.events), terms)
+    votes = witness.features(batch_of(ratings.events, terms))["votes"]
+    assert votes == pytest.approx(likeness @ has, abs=1e-4)
+
+
+@given(seeds)
+def test_own_events_equal_those_of_a_table(seed):
+    events, terms = recbench.load(shop(seed)).events, terms_of()
+    found = Habits(events).features(batch_of(events, terms))
+    frame = pd.DataFrame({"user": events.users, "item": events.items, "time": events.times})
+    frame["age"] = (frame.groupby("user").time.transform("max") - frame.time) / terms.span
+    pairs = frame.groupby(["user", "item"]).age.agg(["size", "min"]).reset_index()
+    assert found["own"].sum() == len(events)
+    assert list(found["own"][pairs.user, pairs["item"]]) == list(pairs["size"])
+    assert found["own age"][pairs.user, pairs["item"]] == pytest.approx(pairs["min"])
+
+
+@given(st.lists(st.sampled_from([0.001, 0.5, 1, 1.5, 7e8]), max_size=12), st.integers(0, 14))
+def test_the_largest_are_those_of_a_stable_sort(values, count):
+    values = np.array(values, np.float32)
+    assert list(largest(values, count)) == sorted(np.argsort(-values, stable=True)[:count])
+
+
+def test_the_slopes_of_the_loss_are_its_differences():
+    scores, labels = rng().normal(size=9).astype(np.float32), np.arange(9) % 3 == 0
+    rest = np.array([0, 4, 9]), labels, np.array([0.5, 1.5])
+    nudges = np.eye(9, dtype=np.float32) / 100
+    differences = [
+        trees._softmax(scores + n, *rest)[0] - trees._softmax(scores - n, *rest)[0] for n in nudges
+    ]
+    assert trees._softmax(scores, *rest)[1] == pytest.approx(50 * np.array(differences), abs=1e-3)
