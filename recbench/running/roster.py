@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
 
 from recbench.contracts.model import Model
 from recbench.messages import UsageError, notice
@@ -13,10 +12,10 @@ from recbench.running.identity import fingerprint, origin, package_of, text_of
 from recbench.running.plan import Plan, labelled
 from recbench.running.store import Identity, Manifest
 
-PATIENCE = 45
-"""A default model is left out if a fit would pass these seconds, and `FAR` times the median."""
-FAR = 8
+PATIENCE = 60
+"""A default model may cost these seconds, or as many for each million pairs. Most take under 10."""
 UNKNOWN_COST = 5.0
+"""Seconds for each million pairs."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def _text(label: str) -> str | None:
 def _defaults(plan: Plan, registry: Registry, all_models: bool) -> dict[str, Model]:
     models = labelled(tuple(plan.setting.task.default_models(plan.ratings)), registry)
     costs = {label: _cost(model, plan) for label, model in models.items()}
-    limit = max(PATIENCE, FAR * median(costs.values()))
+    limit = PATIENCE * max(1, len(plan.ratings) / 1e6)
     slow = {label: cost for label, cost in costs.items() if cost > limit and not all_models}
     if slow:
         named = ", ".join(f"{label} (about {cost:,.0f} s a fold)" for label, cost in slow.items())

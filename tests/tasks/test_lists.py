@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,6 +166,24 @@ def test_past_a_limit_one_sample_of_users_is_scored(planted, monkeypatch):
     assert [row.by_fold[0].count for row in board.rows] == [50, 50]
     assert "--all-users" in str(board)
     assert figures(compare(planted, "popular", **options, all_users=True)) == figures(whole)
+
+
+def test_a_default_model_that_would_take_far_longer_is_left_out_and_the_cheap_run_first(caplog):
+    class Listing(recbench.Engine):
+        def run(self, jobs, data, limits):
+            return ((job, RuntimeError("not run")) for job in jobs)
+
+    wide = pd.DataFrame(
+        {"user": np.arange(90_000) // 9, "item": rng().integers(40_000, size=90_000)}
+    )
+    models = [row.model for row in compare(wide, engine=Listing()).rows]
+    assert ("ease" in models, "xgboost-ranker" in models) == (False, True)
+    assert re.search(r"ease \(about [\d,]+ s a fold\). Add --all-models", caplog.text)
+    assert re.findall(r"\[\d+/\d+\] ([\w-]+)", caplog.text)[:: len(models) - 1] == [
+        "popular",
+        "xgboost-ranker",
+    ]
+    assert len(compare(wide, engine=Listing(), all_models=True).rows) == len(models) + 1
 
 
 def test_a_board_with_no_row_that_ran_exits_with_1_and_a_piped_run_tells_of_each_row(file):

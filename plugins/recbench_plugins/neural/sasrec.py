@@ -29,7 +29,7 @@ class Sasrec(recbench.Model):
     """
 
     output = "score"
-    requires: ClassVar = {"torch": "pip install 'recbench[torch]'"}
+    requires: ClassVar = {"torch": "pip install '.[torch]' in recbench's folder"}
 
     factors: int = param(
         64, ge=1, le=4096, search=[32, 64, 128, 256], help="Length of each vector."
