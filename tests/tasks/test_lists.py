@@ -174,7 +174,7 @@ def test_a_default_model_that_would_take_far_longer_is_left_out_and_the_cheap_ru
             return ((job, RuntimeError("not run")) for job in jobs)
 
     wide = pd.DataFrame(
-        {"user": np.arange(90_000) // 9, "item": rng().integers(40_000, size=90_000)}
+        {"user": np.arange(90_000) // 3, "item": rng().integers(40_000, size=90_000)}
     )
     models = [row.model for row in compare(wide, engine=Listing()).rows]
     assert ("ease" in models, "xgboost-ranker" in models) == (False, True)
