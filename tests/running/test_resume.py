@@ -206,6 +206,6 @@ def test_a_published_board_opens_whole(path):
     for old, new in zip(stored["rows"], json.loads(board.render("json"))["rows"], strict=True):
         assert old.items() <= new.items()
     assert (
-        recbench.Experiment.read(path.with_name("experiment.toml")).settings() == board.experiment
+        recbench.Experiment.read(path.with_name("experiment.toml")).published() == board.experiment
     )
     assert board.render("markdown") == path.with_name("README.md").read_text("utf-8")
