@@ -68,15 +68,18 @@ def compare(
     registry, limits = Registry(plugins), Limits(jobs or cores(), timeout)
     runner = registry.build_local(Engine, engine)
     several = _are_sources(data)
-    sources: Sequence[Any] = data if several else [data]  # type: ignore[assignment]
+    sources: Any = data if several else [data]
+    if format == "svg" and len(sources) > 1:
+        raise UsageError("A chart shows one board. Use --out, and find each one's in its folder.")
     folders = _folders(out, sources, several)
     starts = [
         _start(source, folder, resume, {"models": models, **settings})
         for source, folder in zip(sources, folders, strict=True)
     ]
+    # All are planned first, so that a mistake in the last does not come after the wait for others.
+    plans = [(Plan.of(experiment, registry), store) for experiment, store in starts]
     boards = Leaderboards()
-    for experiment, store in starts:
-        plan = Plan.of(experiment, registry)
+    for plan, store in plans:
         with store.locked() if store else nullcontext():
             run = Run(plan, store, registry, keep_answers=keep_answers, all_models=all_models)
             try:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from recbench.messages import UsageError, suggestion
+from recbench.messages import UsageError, notice, suggestion
 from recbench.reports import FORMATS, html, text
 from recbench.reports.grid import Grid, board_grid
 from recbench.reports.guarded_csv import csv_text
@@ -70,9 +70,7 @@ def _grid(boards: Sequence[Board]) -> Grid:
 def _styled(boards: Sequence[Board], labels: Mapping[str, str], times: bool) -> Sequence[Board]:
     known = {row.model for board in boards for row in board.rows}
     for model in labels.keys() - known:
-        raise UsageError(
-            f"No row is called {model!r}, so it cannot be labelled.{suggestion(model, known)}"
-        )
+        notice(f"No row is called {model!r}, so it gets no label.{suggestion(model, known)}")
     untimed: dict[str, Any] = {} if times else {"fit_seconds": None, "predict_seconds": None}
     return [
         replace(

@@ -1,7 +1,6 @@
-"""The frozen description of a comparison, and its TOML file."""
+"""The frozen description of a comparison."""
 
 import os
-import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,10 +17,16 @@ from recbench.registry.loading import load
 from recbench.registry.local_files import LOCAL_SPEC
 from recbench.registry.registry import Registry
 from recbench.results.files import without_folders
+from recbench.running.experiment_file import (
+    located,
+    plain,
+    read_settings,
+    settings_text,
+    with_files,
+)
 from recbench.tasks import TASKS
 from recbench.tasks.setting import Setting
 
-FORMAT = 2
 DEFAULT_DATA = "ml-small"
 SOURCES = "data", "test", "items", "users", "links"
 """The fields that may name a file."""
@@ -111,24 +116,11 @@ class Experiment:
     @classmethod
     def read(cls, path: Path) -> Self:
         """Paths in the file are relative to its folder."""
+        values = read_settings(path)
         try:
-            values = tomllib.loads(path.read_text("utf-8-sig"))
-        except RecursionError:
-            raise UsageError(f"Cannot read {path}: it is nested too deeply.") from None
-        except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-        if (version := values.pop("format", FORMAT)) not in range(1, FORMAT + 1):
-            raise UsageError(
-                f"{path} has format {version!r}. Past {FORMAT}, it needs a newer recbench."
-            )
-        if not values:
-            raise UsageError(
-                f"{path} is empty. An experiment names at least its data or its models."
-            )
-        try:
-            experiment = cls().changed(**(_from_format_1(values) if version == 1 else values))
-            files = {name: _located(getattr(experiment, name), path.parent) for name in SOURCES}
-            return replace(experiment, **files, groups=_with_files(experiment.groups, path.parent))
+            experiment = cls().changed(**values)
+            files = {name: located(getattr(experiment, name), path.parent) for name in SOURCES}
+            return replace(experiment, **files, groups=with_files(experiment.groups, path.parent))
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
 
@@ -147,7 +139,7 @@ class Experiment:
         """The fields that are set, as TOML and JSON can hold them."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         values |= {name: "DataFrame" for name in SOURCES if in_memory(values[name])}
-        return {k: _stored(v, folder) for k, v in values.items() if v not in (None, ())}
+        return {k: plain(v, folder) for k, v in values.items() if v not in (None, ())}
 
     def published(self) -> dict[str, Any]:
         """As `settings`, with nothing of where the files lie."""
@@ -170,9 +162,7 @@ class Experiment:
         }
 
     def to_toml(self, folder: Path) -> str:
-        import tomli_w
-
-        return tomli_w.dumps({"format": FORMAT, **self.settings(folder)})
+        return settings_text(self.settings(folder))
 
 
 def in_memory(source: object) -> bool:
@@ -181,34 +171,3 @@ def in_memory(source: object) -> bool:
 
 def _options() -> list[str]:
     return list(dict.fromkeys(name for task in TASKS.values() for name in task.options()))
-
-
-def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
-    """What it left unsaid was a random split, no attributes, and lists without seen items."""
-    split = {} if "test" in values else {"split": "holdout"}
-    seen = {"seen": "exclude"} if values.get("task") in ("top-n", "group") else {}
-    return split | seen | {"attributes": False} | values
-
-
-def _located(name: object, folder: Path) -> Any:
-    """The file that `name` means beside an experiment, or else `name` as it is."""
-    if isinstance(name, str) and ((folder / name).is_file() or name.startswith(("./", "../"))):
-        return (folder / name).resolve()
-    return name
-
-
-def _with_files(spec: object, folder: Path) -> Any:
-    if not isinstance(spec, str) or LOCAL_SPEC.fullmatch(spec):
-        return spec
-    parsed = Spec.parse(spec)
-    return str(Spec(parsed.name, {k: _located(v, folder) for k, v in parsed.arguments.items()}))
-
-
-def _stored(value: Any, folder: Path | None) -> Any:
-    """A file near the folder is named relative to it, so that the two can move together."""
-    if isinstance(value, tuple):
-        return [_stored(member, folder) for member in value]
-    if isinstance(value, Path) and folder and value.is_relative_to(folder.resolve().parent):
-        relative = Path(os.path.relpath(value, folder.resolve())).as_posix()
-        return relative if relative.startswith("../") else f"./{relative}"
-    return str(value) if isinstance(value, Path | Component) else value

@@ -1,8 +1,8 @@
 """A run's results, kept in step with its folder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, partial
 from typing import Any
 
 from recbench.messages import UsageError, count, notice
@@ -13,6 +13,7 @@ from recbench.running.plan import Plan
 from recbench.running.roster import Entrant
 from recbench.running.saved_jobs import job_name, packed, unpacked
 from recbench.running.store import Manifest, Store
+from recbench.tasks.base import Exam
 
 
 class Ledger:
@@ -51,21 +52,23 @@ class Ledger:
         """The saved jobs that still hold. It says which rows those are, and which are stale."""
         results: dict[str, dict[int, Result]] = {label: {} for label in entrants}
         for fold in range(len(self.plan.folds)):
-            posed = lru_cache(lambda fold=fold: self.plan.folds.posed(fold, self.plan.setting)[1])
+            posed = cache(partial(self._exam, fold))
             for label, entrant in entrants.items():
                 if result := self._load(entrant, fold, posed, keeps_answers):
                     results[label][fold] = result
-        before = [row.model for row in earlier.rows] if earlier else []
-        for label in before:
+        for label in self.store.scored() & entrants.keys():
             if not (entrants[label].model or results[label]):
                 raise UsageError(
                     f"Cannot resume: {label} has no saved jobs that still hold, and is not "
                     "installed. Name it again, or choose another folder."
                 )
-        self._tell(results, entrants, dict.fromkeys(before))
+        self._tell(results, entrants, [row.model for row in earlier.rows] if earlier else [])
         return results
 
-    def _load(self, entrant: Entrant, fold: int, exam: Any, keeps_answers: bool) -> Result | None:
+    def _load(
+        self, entrant: Entrant, fold: int, exam: Callable[[], Exam], keeps_answers: bool
+    ) -> Result | None:
+        """Kept answers are marked anew if the metrics have changed."""
         content = self.store.read(self._name(entrant, fold))
         if not (saved := content and unpacked(content)):
             return None
@@ -78,6 +81,9 @@ class Ledger:
         self.save(entrant, fold, result)
         return result
 
+    def _exam(self, fold: int) -> Exam:
+        return self.plan.folds.posed(fold, self.plan.setting)[1]
+
     def _name(self, entrant: Entrant, fold: int) -> str:
         return job_name(fingerprint(self.rules, entrant.identity.fingerprint), fold)
 
@@ -85,7 +91,7 @@ class Ledger:
         self,
         results: Mapping[str, Mapping[int, Result]],
         entrants: Mapping[str, Entrant],
-        before: Mapping[str, None],
+        before: list[str],
     ) -> None:
         if reused := [label for label in results if results[label]]:
             jobs = count(sum(map(len, results.values())), "saved job")

@@ -10,19 +10,17 @@ from recbench.contracts.engine import Engine, Limits
 from recbench.data.summary import summary
 from recbench.messages import notice
 from recbench.registry.registry import Registry
-from recbench.reports.formats import chart_files, render
 from recbench.reports.grid import figure
-from recbench.results import evidence
 from recbench.results.board import Board, DatasetSize, Row
-from recbench.results.files import RESULTS
 from recbench.results.provenance import machine, versions
 from recbench.results.scoring import Entry, Result, entries, ranked
+from recbench.running.board_files import board_files
 from recbench.running.job import Job
 from recbench.running.ledger import Ledger
 from recbench.running.plan import Plan
 from recbench.running.progress import Progress, progress
 from recbench.running.roster import roster
-from recbench.running.store import ANSWERS, HELD_OUT, PAGE, SCORES, Manifest, Store
+from recbench.running.store import Manifest, Store
 
 
 class Run:
@@ -65,7 +63,7 @@ class Run:
                 self._record(job, result, bar)
         board = self.board()
         if self.ledger:
-            self.ledger.store.write(self._files(board))
+            self.ledger.store.write(board_files(board, self.plan, self._entries(), self.results))
         return board
 
     def board(self) -> Board:
@@ -105,9 +103,8 @@ class Run:
                 if fold in self.results[label] or self._is_done(label):
                     continue
                 if model is None:
-                    self._keep(
-                        label, fold, Result("failed", "is not installed; name it again"), bar
-                    )
+                    lost = Result("failed", "is not installed; name it again to resume it")
+                    self._keep(label, fold, lost, bar)
                 elif reason := self.task.refusal(model) or model.lacks(plan.ratings):
                     self._keep(label, fold, Result("skipped", reason), bar)
                 else:
@@ -133,9 +130,8 @@ class Run:
 
     def _work(self, label: str) -> float:
         """Asking and scoring take their time too, even for a model that costs nothing."""
-        return (self.entrants[label].cost + len(self.plan.ratings) / 2e6) * (
-            1 + self.experiment.tune
-        )
+        each = self.entrants[label].cost + len(self.plan.ratings) / 2e6
+        return each * (1 + self.experiment.tune)
 
     def _is_done(self, label: str) -> bool:
         results = self.results[label].values()
@@ -155,25 +151,3 @@ class Run:
             in_order = [results[fold] for fold in sorted(results)]
             found += entries(row, in_order, self.task.metrics, self.task.variants)
         return found
-
-    def _files(self, board: Board) -> dict[str, bytes]:
-        texts = {
-            RESULTS: render([board], "json"),
-            PAGE: render([board], "html"),
-            **chart_files(board),
-        }
-        scores = evidence.unit_scores(self._entries(), self.task, self.plan.folds.surveys)
-        files = {name: text.encode() for name, text in texts.items()}
-        files[SCORES] = evidence.parquet(scores)
-        if self.keeps_answers:
-            answers: list[evidence.Columns] = []
-            held = []
-            for fold in range(len(self.plan.folds)):
-                _, exam = self.plan.folds.posed(fold, self.plan.setting)
-                held.append(evidence.held_out(fold, exam, self.task))
-                for row in (row for row in board.rows if row.status == "ok"):
-                    if kept := self.results[row.model][fold].answers:
-                        given = kept[self.task.variants.index(row.aggregator)]
-                        answers += evidence.answers(row, fold, given, exam, self.task)
-            files |= {ANSWERS: evidence.parquet(answers), HELD_OUT: evidence.parquet(held)}
-        return files

@@ -10,7 +10,7 @@ from typing import Any
 
 from recbench.messages import UsageError
 from recbench.results.board import FORMAT
-from recbench.results.files import RESULTS
+from recbench.results.files import RESULTS, read_board
 
 EXPERIMENT, SCORES, PAGE = "experiment.toml", "scores.parquet", "index.html"
 ANSWERS, HELD_OUT = "answers.parquet", "held-out.parquet"
@@ -100,6 +100,14 @@ class Store:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise UsageError(f"Cannot resume: {path} is damaged, or is not recbench's.") from None
+
+    def scored(self) -> set[str]:
+        """The models that have figures here, which no later run may lose."""
+        with suppress(UsageError):
+            return {
+                row.model for row in read_board(self.folder / RESULTS).rows if row.status == "ok"
+            }
+        return set()
 
     def begin(self, manifest: Manifest, experiment: str) -> None:
         """Record what is about to run."""

@@ -70,7 +70,9 @@ def test_a_second_run_into_one_folder_is_refused(file, tmp_path):
 def test_the_users_scores_add_up_to_the_board(frame, tmp_path):
     board = compare(frame, "popular", task="top-n", out=tmp_path)
     scores = pd.read_parquet(tmp_path / "scores.parquet")
-    assert scores.groupby("fold")["ndcg@10"].mean().mean() == pytest.approx(board.rows[0].metrics["ndcg@10"])
+    assert scores.groupby("fold")["ndcg@10"].mean().mean() == pytest.approx(
+        board.rows[0].metrics["ndcg@10"]
+    )
     assert np.isin(scores.user, frame.user).all()
 
 
@@ -89,6 +91,12 @@ def test_resume_never_drops_a_row_that_it_cannot_run_again(file, tmp_path):
     shutil.rmtree(tmp_path / "out/jobs")
     with pytest.raises(UsageError, match="mine has no saved jobs"):
         compare(file, "pmf", out=tmp_path / "out", resume=True)
+
+
+def test_a_scripts_row_that_failed_does_not_stop_a_resume(file, tmp_path):
+    compare(file, type("Broken", (recbench.Model,), {}), out=tmp_path / "out")
+    board = compare(file, "mean", out=tmp_path / "out", resume=True)
+    assert [row.status for row in board.rows] == ["ok", "failed"]
 
 
 def test_resume_adds_a_model_to_an_old_board(file, tmp_path):
