@@ -32,7 +32,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @overload
-def compare(data: list[Any], models: object = None, **options: Any) -> Leaderboards: ...  # type: ignore[overload-overlap]
+def compare(data: list[Any], models: object = None, **options: Any) -> Leaderboards: ...
 @overload
 def compare(data: object = None, models: object = None, **options: Any) -> Leaderboard: ...
 def compare(

@@ -52,7 +52,7 @@ def title(board: Board) -> str:
     e = board.experiment
     parts = [
         f"{e['task']} task",
-        e.get("split", "own test set"),
+        f"tested on {e['test']}" if "test" in e else e["split"],
         {"allow": "seen items allowed", "exclude": "seen items excluded"}.get(e.get("seen", "")),
         e.get("groups"),
         f"seed {e['seed']}",

@@ -157,9 +157,7 @@ class Experiment:
         blank: dict[str, Any] = dict.fromkeys((*SOURCES, *_READING)) | {
             "data": folder.resolve() / name
         }
-        return replace(self, **blank, split=self.split or "official"), {
-            name: packed_ratings(ratings)
-        }
+        return replace(self, **blank), {name: packed_ratings(ratings)}
 
     def to_toml(self, folder: Path) -> str:
         return settings_text(self.settings(folder))

@@ -51,7 +51,7 @@ class Plan:
             **{name: _source(getattr(e, name), registry) for name in SOURCES},
             **{name: _spelled(value) for name, value in options.items()},
             task=setting.task.name,
-            split=None if e.test is not None and not e.split else str(setting.splitter),
+            split=str(setting.splitter),
             metrics=tuple(str(metric.spelled()) for metric in setting.task.metrics),
             models=tuple(models),
         )
