@@ -7,11 +7,12 @@ import numpy as np
 import recbench
 from recbench import Array, param
 from recbench_plugins.linear.catalogue import WarmItems
-from recbench_plugins.linear.rehearsing import Trial, climb
 
 DENSE_ITEMS = 5000
 SOURCES = 100
-DECAY, DECAYS = 3.0, (0.75, 1.5, 3.0, 8.0, 24.0)
+DECAY, LADDERS, MARGIN = 3.0, ((8.0, 24.0), (1.5, 0.75)), 0.02
+"""A rehearsal moves from the usual decay along a ladder, for as long as a step gains the margin."""
+FEWEST_QUESTIONS, QUESTIONS = 100, 4000
 REHEARSED_EVENTS = 500_000
 
 
@@ -78,14 +79,25 @@ class NextRidge(recbench.Model):
         if train.n_events > REHEARSED_EVENTS:
             kept = rng.random(train.n_users) < REHEARSED_EVENTS / train.n_events
             train = train.take(kept[train.users])
-        if not (trial := Trial.of(train, rng)):
+        rehearsal = next(recbench.rehearsals(train, rng), None)
+        if rehearsal is None or len(questions := rehearsal.questions) < FEWEST_QUESTIONS:
             return DECAY
+        askers = len(np.unique(questions.places))
+        sample = rehearsal.sampled(max(askers * QUESTIONS // len(questions), 30))
 
-        def mark(decay: float) -> Array:
+        def mark(decay: float) -> float:
             quick = self.fresh({"decay": decay, "sources": self.sources or SOURCES // 2})
-            return trial.ndcgs(quick.fitted(trial.train, rng))
+            return sample.score(quick.fitted(sample.train, rng))
 
-        return climb(DECAYS, DECAY, mark(DECAY), mark)[0]
+        best, best_mark = DECAY, mark(DECAY)
+        for ladder in LADDERS:
+            for decay in ladder:
+                if (own_mark := mark(decay)) <= best_mark + MARGIN * abs(best_mark):
+                    break
+                best, best_mark = decay, own_mark
+            if best != DECAY:
+                break
+        return best
 
 
 @recbench.hookimpl

@@ -41,12 +41,12 @@ class XgboostRanker(recbench.Model):
     questions: int | None = param(
         None, ge=100, help="Most questions to learn from; by default it follows the data."
     )
-    rounds: int = param(300, ge=0, help="Most trees.")
+    rounds: int = param(400, ge=0, help="Most trees.")
     depth: int | None = param(
         None, ge=1, le=30, search=(3, 8), help="Most levels in a tree; by default 4 to 6."
     )
     learning_rate: float = param(
-        0.15, gt=0, le=1, search=(0.03, 0.3), help="Shrinkage of each tree."
+        0.12, gt=0, le=1, search=(0.03, 0.3), help="Shrinkage of each tree."
     )
     regularization: float = param(
         150.0, ge=0, search=(10, 1000), help="λ: the penalty on leaf weights."
@@ -94,7 +94,7 @@ class XgboostRanker(recbench.Model):
         return self.panel_.audience.covers(users)
 
     def cost(self, data: Ratings) -> float:
-        return 5 + 3e-5 * data.n_events + 3 * sum(b.cost(data) or 0 for b in self.base or ())
+        return 2 + 4e-5 * data.n_events + 3 * sum(b.cost(data) or 0 for b in self.base or ())
 
     def _lessons(self, train: Ratings) -> int:
         return self.questions or int(np.clip(train.n_events // 20, *LESSONS))

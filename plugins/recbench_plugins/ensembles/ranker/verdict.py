@@ -25,7 +25,7 @@ def verdict(
         range(len(course.merits)),
         key=lambda source: sum(part.ranked(source).sum() for part in (lessons, checks, *beside)),
     )
-    options = {"max_depth": 4 if len(lessons) < PLENTY else 6} | options
+    options = {"max_depth": 4 + (len(lessons) > PLENTY) + (len(lessons) > 5 * PLENTY)} | options
     start = trees.blended(lessons, course.names)
     scorer = trees.boosted(start, lessons, checks, rounds, options)
     blend, whole = (checks.ndcgs(each.scores(checks.features)) for each in (start, scorer))
