@@ -65,7 +65,8 @@ class Stranger(recbench.Model):
 @pytest.fixture(scope="module")
 def recommender():
     options = {"task": "next-item", "split": "leave-last", "items": genres("item", 160)}
-    found = recbench.fit(walks(), RANKER, threads=1, **options)
+    spec = RANKER.replace("(", "(base=[item-cosine, popular], ")
+    found = recbench.fit(walks(), spec, threads=1, **options)
     assert found.model.scorer_.size
     return found
 
@@ -118,6 +119,16 @@ def test_batches_and_threads_do_not_change_the_scores(recommender):
     alone = np.vstack([recommender.model.scores(users[n : n + 1]) for n in users])
     with using_threads(3):
         assert recommender.model.scores(users) == pytest.approx(alone, abs=1e-4)
+
+
+def test_candidates_get_chances_and_the_rest_keep_the_bases_order(recommender):
+    model = recommender.model
+    histories = vars(model)["_histories"].take(np.arange(5))
+    bases = model.panel_.scores(model.leader_, histories)
+    for scores, base in zip(model.scores_for(histories), bases, strict=True):
+        order = np.lexsort((-base, -scores))
+        assert scores[order[:30]].sum() == pytest.approx(1, abs=1e-4)
+        assert (np.diff(base[order[30:]]) <= 0).all()
 
 
 def test_a_shuffled_table_changes_nothing():

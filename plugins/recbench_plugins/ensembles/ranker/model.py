@@ -27,7 +27,12 @@ class XgboostRanker(recbench.Model):
     rows. The trees see how the history leads to a candidate, the votes of like users, the
     candidate's popularity up to the time of asking, the user's own repeats, and attributes and
     links. Unless held-out questions confirm a gain, it answers as its best base does. A user with
-    no history gets what is trending, weighted by their attributes and links.
+    no history gets what is trending, weighted by their attributes and links. A new item is a
+    candidate if a base, such as `content`, scores it.
+
+    By default the bases are `next-ridge` for what comes next; else `ease` up to 5,000 items and
+    `item-cosine` beyond, with `user-cosine` after a cut in time. `graph-filter`, `own-history` and
+    `content` join them where they apply.
     """
 
     output = "score"
@@ -80,10 +85,10 @@ class XgboostRanker(recbench.Model):
         if self.scorer_ and len(histories):
             opinions = panel.consult(histories, self.allowed_, self.candidates)
             candidates, said = panel.shortlist(opinions, self.shares_)
-            rescored = np.zeros(candidates.shape, np.float32)
+            logits = np.full(candidates.shape, -np.inf, np.float32)
             features = panel.features(histories, candidates, said)[1]
-            rescored[candidates >= 0] = self.scorer_.scores(features)
-            scores = reranked(np.array(opinions.scores[self.leader_]), candidates, rescored)
+            logits[candidates >= 0] = self.scorer_.scores(features)
+            scores = _as_chances(opinions.scores[self.leader_], candidates, logits)
         else:
             scores = np.array(panel.scores(self.leader_, histories))
         if len(empty := np.flatnonzero(histories.lengths == 0)):
@@ -107,6 +112,20 @@ class XgboostRanker(recbench.Model):
             "colsample_bytree": 0.5,
             "seed": recbench.draw_seed(rng),
         } | ({"max_depth": self.depth} if self.depth else {})
+
+
+def _as_chances(base: Array, candidates: Array, logits: Array) -> Array:
+    """The candidates' softmax, and below it the base's other scores, scaled down to match.
+
+    Chances can be averaged over a group's members, where logits have no common origin.
+    """
+    filled = candidates >= 0
+    chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True, initial=-1e30), -50))
+    chances /= chances.sum(axis=1, keepdims=True)
+    lowest = chances.min(axis=1, keepdims=True, where=filled, initial=1)
+    sizes = np.abs(np.nan_to_num(np.take_along_axis(base, candidates, axis=1), posinf=0, neginf=0))
+    largest = sizes.max(axis=1, keepdims=True, where=filled, initial=0)
+    return reranked(base * (lowest / np.where(largest > 0, largest, 1)), candidates, chances)
 
 
 def _terms(train: Ratings, rng: np.random.Generator) -> Terms:

@@ -10,7 +10,7 @@ from recbench_plugins.ensembles.ranker.asking import LATEST, Batch, Features, Te
 from recbench_plugins.ensembles.ranker.paths import Paths, largest, mark
 
 ENTRIES = 3_000_000
-"""About the most pairs of items that are kept."""
+"""About the most pairs of items that are kept. A list for the weeks ahead needs fewer."""
 VISITS = 3000
 """An item is described by about this many of its events at most."""
 REACH = 100
@@ -56,7 +56,8 @@ class Transitions:
         lengths = np.minimum(np.diff(paths.starts) - 1, 2 * REACH)
         reach = np.bincount(paths.items, lengths[paths.users], len(paths.item_starts) - 1)
         reach = reach.clip(max=np.count_nonzero(reach))
-        most = next(n for n in 2048 >> np.arange(8) if n == 16 or reach.clip(max=n).sum() < ENTRIES)
+        entries = ENTRIES // (3 if terms.cut and not terms.recent else 1)
+        most = next(n for n in 2048 >> np.arange(8) if n == 16 or reach.clip(max=n).sum() < entries)
         starts = np.append(0, reach.clip(max=most).cumsum()).astype(np.int64)
         table = (
             starts,
