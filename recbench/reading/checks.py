@@ -116,12 +116,12 @@ def as_training_is(test: E, train: Events) -> E:
 
 
 def _above_unrated(rows: Events) -> float | None:
-    """The next value, if the lowest is a lone -1, or a 0 that piles up below rare low stars."""
+    """The next value, if the lowest is a lone -1, or a 0 that most rows have, below rare low stars."""
     low, high = rows.scale
     if high < 4 or not (low in _UNRATED or (low == 0 and high <= 10)):
         return None
     values, sizes = np.unique(rows.values, return_counts=True)
-    piled = 5 <= len(values) <= 21 and sizes[0] > max(len(rows) / 5, 4 * sizes[1], 20)
+    piled = 5 <= len(values) <= 21 and sizes[0] > max(len(rows) / 2, 4 * sizes[1], 20)
     return float(values[1]) if (values[1] >= 0 if low else piled) else None
 
 

@@ -41,6 +41,6 @@ def recbench_engines() -> Iterable[type[recbench.Engine]]: ...
 def recbench_commands() -> Iterable[click.Command]: ...
 
 
-@hookspec(firstresult=True)
+@hookspec
 def recbench_adapt(value: object) -> recbench.Component | None:
     """Wrap another library's object, such as a Surprise algorithm, so that it stands for a spec."""

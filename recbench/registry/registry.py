@@ -68,7 +68,9 @@ class Registry:
         else:
             instance = source
             if not isinstance(source, Component):
-                instance = self.plugins.manager.hook.recbench_adapt(value=source)
+                # Several may answer: LightFM also looks like a scikit-learn regressor.
+                adapted = self.plugins.manager.hook.recbench_adapt(value=source)
+                instance = next((each for each in adapted if isinstance(each, kind)), None)
             if not isinstance(instance, kind):
                 raise UsageError(
                     f"{type(source).__name__} is not a {kind.kind}. Wrap it in a subclass of "

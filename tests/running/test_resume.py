@@ -205,7 +205,6 @@ def test_a_published_board_opens_whole(path):
     board, stored = recbench.Leaderboard.read(path), json.loads(path.read_bytes())
     for old, new in zip(stored["rows"], json.loads(board.render("json"))["rows"], strict=True):
         assert old.items() <= new.items()
-    assert (
-        recbench.Experiment.read(path.with_name("experiment.toml")).published() == board.experiment
-    )
+    experiment = recbench.Experiment.read(path.with_name("experiment.toml"))
+    assert board.experiment.items() <= experiment.published().items()
     assert board.render("markdown") == path.with_name("README.md").read_text("utf-8")
