@@ -116,7 +116,7 @@ def as_training_is(test: E, train: Events) -> E:
 
 
 def _above_unrated(rows: Events) -> float | None:
-    """The next value, if the lowest is a lone -1, or a 0 that most rows have, below rare low stars."""
+    """The next value, if the lowest is a lone -1, or a 0 on most rows, below rare low stars."""
     low, high = rows.scale
     if high < 4 or not (low in _UNRATED or (low == 0 and high <= 10)):
         return None
