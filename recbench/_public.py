@@ -3,7 +3,7 @@
 from recbench.api.comparing import compare
 from recbench.api.fitting import fit
 from recbench.api.leaderboard import Leaderboard, Leaderboards
-from recbench.arrays import Array, Sparse
+from recbench.arrays import Array, Sparse, rows_of
 from recbench.compute.compiling import kernel
 from recbench.compute.embedding import embed
 from recbench.compute.phases import watch_phases
@@ -104,6 +104,7 @@ __all__ = [
     "question",
     "rehearsals",
     "require_memory",
+    "rows_of",
     "say_compiling",
     "sparseness",
     "threads",

@@ -1,7 +1,8 @@
-"""Names for the array types that appear in signatures."""
+"""Names for the array types that appear in signatures, and a sparse one as kernels take it."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -11,4 +12,10 @@ if TYPE_CHECKING:
 else:
     Sparse = Any  # importing scipy would slow every listing down
 
-__all__ = ["Array", "Sparse"]
+__all__ = ["Array", "Sparse", "rows_of"]
+
+
+def rows_of(matrix: Sparse) -> tuple[Array, Array, Array]:
+    """Starts, columns and values. Unsigned indices spare a kernel the test for negative ones."""
+    columns = matrix.indices.astype(np.uint32)
+    return matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32)

@@ -139,6 +139,12 @@ class Events(Rows):
         """One number for each row, which is the same for the rows of one pair."""
         return np.asarray(self.users.astype(np.int64) * self.n_items + self.items)
 
+    def repeats(self) -> Array:
+        """Which rows have the pair of an earlier one."""
+        repeats = np.ones(len(self), bool)
+        repeats[np.unique(self.keys(), return_index=True)[1]] = False
+        return repeats
+
     def is_cold(self, pairs: Rows) -> Array:
         """Which pairs have a user or an item without a row here."""
         return np.asarray(
@@ -175,6 +181,10 @@ class Events(Rows):
         known = (sources >= 0) & (targets >= 0)
         cells = sources[known], targets[known]
         return csr_array((self.links.weights[known], cells), shape, np.float32)
+
+    def without_attributes(self, **changes: Any) -> Self:
+        """A copy with no tables and no links, and with any other changes."""
+        return self.replace(user_tables=(), item_tables=(), links=None, **changes)
 
     def noting(self, note: str) -> Self:
         return self.replace(notes=(*self.notes, note))

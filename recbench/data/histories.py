@@ -30,7 +30,7 @@ class Histories:
         Each is asked at the time of its last event, or at `since` if that is later.
         """
         by_user = events.take(np.argsort(events.users, kind="stable"))
-        own = by_user.replace(user_tables=(), item_tables=(), links=None, groups=None, folds=None)
+        own = by_user.without_attributes(groups=None, folds=None)
         users = np.arange(events.n_users, dtype=np.int32) if users is None else users
         return cls._asked(own, users, since)
 
@@ -53,6 +53,12 @@ class Histories:
     def starts(self) -> Array:
         """Where each history starts in `events`, and where the last one ends."""
         return np.concatenate([[0], self.lengths.cumsum()])
+
+    @property
+    def back(self) -> Array:
+        """For each event, how many follow it in its history."""
+        owners = self.events.users
+        return np.asarray(self.starts[1:][owners] - 1 - np.arange(len(owners)))
 
     @cached_property
     def ratings(self) -> Ratings:

@@ -85,6 +85,10 @@ class Fitted:
         vectors = self.model.item_vectors() if "item_vectors" in nearest else None
         return None if vectors is None or len(vectors) < MANY_ITEMS else Products.of(vectors)
 
+    def standing_among(self, allowed: Array | None) -> Array:
+        """With the items that are not `allowed` barred. None allows all."""
+        return self.standing if allowed is None else self.standing * allowed
+
     def predict(self, pairs: Pairs) -> Array:
         """Unclipped."""
         output = self.model.predict(pairs) if len(pairs) else ()
@@ -104,7 +108,7 @@ class Fitted:
         # Where few items are allowed, no search ends early.
         if self.products is None or (allowed is not None and allowed.mean() < 0.02):
             return self._by_scores(users, cold, n, barred, allowed)
-        standing = self.standing if allowed is None else self.standing * allowed
+        standing = self.standing_among(allowed)
         vectors = self.model.user_vectors(users)
         items, scores = self.products.best(vectors, self.ties, barred, users, n, standing)
         listing = Listing(items, clipped(scores, self.scale), cold)
@@ -156,7 +160,7 @@ class Fitted:
         allowed: Array | None,
     ) -> Listing:
         """Memory holds one block of scores."""
-        standing = self.standing if allowed is None else self.standing * allowed
+        standing = self.standing_among(allowed)
         listing = Listing.empty(len(users), min(n, len(standing)))._replace(fallback=cold)
 
         def fill(rows: Array, scores: Any, scale: Scale | None) -> None:

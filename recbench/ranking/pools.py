@@ -73,7 +73,7 @@ def pools(
 ) -> Iterator[Pool]:
     """The pool of each group in turn."""
     scale, ties = fitted.scale, fitted.ties
-    standing = fitted.standing if allowed is None else fitted.standing * allowed
+    standing = fitted.standing_among(allowed)
     for batch in batches(members, known.shape[1]):
         team = [members[group] for group in batch]
         sizes = [len(users) for users in team]

@@ -53,9 +53,8 @@ class Pasts:
     @cached_property
     def _log(self) -> Events:
         """A few rows of it must keep the scale of the whole."""
-        bare = {"user_tables": (), "item_tables": (), "links": None, "groups": None}
         scale = None if self.train.implicit else self.train.scale
-        return self.train.as_log().replace(**bare, declared_scale=scale)
+        return self.train.as_log().without_attributes(groups=None, declared_scale=scale)
 
 
 def rows_of_ones(columns: Array, starts: Array, width: int) -> Sparse:

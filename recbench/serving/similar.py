@@ -24,7 +24,7 @@ def similar(served: Served, items: Sequence[object] | None, rules: Rules) -> Ans
     train = served.train
     codes = np.arange(train.n_items - 1) if items is None else served.codes("item", items)
     fitted, likeness = served.fitted, served.kept(_likeness)
-    standing = fitted.standing if rules.allowed is None else fitted.standing * rules.allowed
+    standing = fitted.standing_among(rules.allowed)
     ties = served.kept(_by_fallback)
     best, values = np.empty((len(codes), rules.n), np.int32), np.empty((len(codes), rules.n))
     for block in blocks(len(codes), train.n_items):

@@ -51,9 +51,7 @@ class NextItemTask(ListTask):
     def exam(self, fold: Fold, seed: int, survey: Survey | None = None) -> ListExam:
         events = fold.test.events
         events = events.take(np.argsort(events.users, kind="stable"))
-        repeated = np.ones(len(events), bool)
-        repeated[np.unique(events.keys(), return_index=True)[1]] = False
-        repeated |= fold.in_training(events)
+        repeated = events.repeats() | fold.in_training(events)
         kept, counts = self.scored(events, self.is_hit(events), repeated, seed)
         truth, each = events.take(kept), np.arange(kept.sum())
         users, units = np.unique(truth.users, return_inverse=True)

@@ -45,10 +45,9 @@ class Stack(recbench.Model):
                 raise recbench.Skip(f"needs bases that give ratings, and {model.name} gives scores")
         train = train.replace(declared_scale=train.scale)
         if not self.attributes:
-            train = train.replace(user_tables=(), item_tables=(), links=None)
-        self.barred_ = train.pattern().astype(bool)
-        if recbench.question().allows_seen:
-            self.barred_ = train.take(slice(0)).pattern().astype(bool)
+            train = train.without_attributes()
+        barred = train.take(slice(0)) if recbench.question().allows_seen else train
+        self.barred_ = barred.pattern().astype(bool)
         self.warm_ = train.user_counts > 0, train.item_counts > 0
         self.evidence_ = Evidence(_fitted(self.base, train, rng), train, self._sources(train))
         fold_rng, learner_rng = rng.spawn(2)

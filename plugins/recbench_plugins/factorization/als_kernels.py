@@ -7,6 +7,7 @@ import numpy as np
 
 from recbench import Array, kernel
 from recbench.lanes import WIDTH, full, load, prefetch, store, total
+from recbench_plugins.factorization.vector_kernels import dot
 
 RESIDUAL, DIRECTION, PRODUCT, SCALED = range(4)
 ONE = np.float32(1)
@@ -48,7 +49,7 @@ def improve(
             for f in range(0, width, WIDTH):
                 store(work, DIRECTION, f, load(work, SCALED, f) + kept * load(work, DIRECTION, f))
             _multiply(work, Y, G, known, c, np.float32(0), weights)
-            length = size / _dot(work, DIRECTION, work, PRODUCT)
+            length = size / dot(work, DIRECTION, work, PRODUCT)
             for f in range(0, width, WIDTH):
                 store(X, x, f, load(X, x, f) + length * load(work, DIRECTION, f))
             size, before = _descend(work, inverse, length), size
@@ -74,17 +75,9 @@ def _multiply(
 ) -> None:
     """PRODUCT = (G + Σ (c − 1) yyᵀ) DIRECTION − pull Σ c y."""
     for n in range(len(known)):
-        weights[n] = (c[n] - ONE) * _dot(work, DIRECTION, Y, known[n]) - pull * c[n]
+        weights[n] = (c[n] - ONE) * dot(work, DIRECTION, Y, known[n]) - pull * c[n]
     for f in range(0, Y.shape[1], WIDTH):
         product = load(G, 0, f) * load(work, DIRECTION, f)
         for n in range(len(known)):
             product += weights[n] * load(Y, known[n], f)
         store(work, PRODUCT, f, product)
-
-
-@kernel
-def _dot(A: Array, a: int, B: Array, b: int) -> np.float32:
-    product = full(0)
-    for f in range(0, A.shape[1], WIDTH):
-        product += load(A, a, f) * load(B, b, f)
-    return total(product)  # type: ignore[no-any-return]

@@ -40,7 +40,7 @@ class Bpmf(recbench.Model):
         from recbench_plugins.factorization.gibbs import Chain
 
         if not self.attributes:
-            train = train.replace(user_tables=(), item_tables=(), links=None)
+            train = train.without_attributes()
         train, self.mean_, self.scale_ = train.standardised()
         rows, self.rank_, width = self._sizes(train)
         size = 4 * rows * width

@@ -6,6 +6,7 @@ import numpy as np
 
 from recbench import Array, kernel
 from recbench.lanes import WIDTH, full, load, prefetch, store, total
+from recbench_plugins.factorization.vector_kernels import dot
 
 Rows: TypeAlias = tuple[Array, Array, Array]
 """Where each row of a sparse matrix starts, its columns, and its values."""
@@ -98,14 +99,6 @@ def _gather(
             store(Z, n, f, roots[j] * load(other, j, f))
         Z[n, size - 1] = roots[j]
         Z[n, size] = roots[j] * (values[start + n] - other[j, size - 1])
-
-
-@kernel
-def dot(A: Array, a: int, B: Array, b: int) -> np.float32:
-    product = full(0)
-    for f in range(0, A.shape[1], WIDTH):
-        product += load(A, a, f) * load(B, b, f)
-    return total(product)  # type: ignore[no-any-return]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 import recbench
-from recbench import Array, Sparse, kernel, lanes
+from recbench import Array, kernel, lanes
 from recbench.lanes import WIDTH
 
 Rows: TypeAlias = tuple[Array, Array, Array]
@@ -15,12 +15,6 @@ GAINS = 7, 11, 13, 13
 """For each round, the logarithm of how far the filter may favour the largest value over the least.
 The cleaner the vectors are of one another, the more of that float32 can bear."""
 DEGREE = 4
-
-
-def rows_of(matrix: Sparse) -> Rows:
-    """Unsigned indices spare the compiled loops a test for negative ones."""
-    columns = matrix.indices.astype(np.int32, copy=False)
-    return matrix.indptr.astype(np.uint64), columns.view(np.uint32), matrix.data
 
 
 def leading_vectors(by_row: Rows, by_column: Rows, rank: int, rng: np.random.Generator) -> Array:

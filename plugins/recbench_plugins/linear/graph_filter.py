@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 import recbench
-from recbench import Array, param
+from recbench import Array, param, rows_of
 from recbench_plugins.linear.catalogue import WarmItems
 
 MAX_RANK = 512
@@ -46,7 +46,7 @@ class GraphFilter(recbench.Model):
     fading: float = recbench.Fading.param()
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        from recbench_plugins.linear.graph import leading_vectors, rows_of
+        from recbench_plugins.linear.graph import leading_vectors
 
         sparseness = recbench.sparseness(train)
         self.alpha_ = 0.3**sparseness if self.alpha is None else self.alpha
@@ -61,7 +61,7 @@ class GraphFilter(recbench.Model):
         self.vectors_ = leading_vectors(self.by_user_, self.by_item_, rank, rng)
 
     def scores_for(self, histories: recbench.Histories) -> Array:
-        from recbench_plugins.linear.graph import add_two_steps, rows_of
+        from recbench_plugins.linear.graph import add_two_steps
 
         scales = self.degrees_ ** np.float32(self.beta_)
         signals = self.fading_.matrix(histories.ratings)[:, self.warm_.items]

@@ -58,7 +58,7 @@ class NextRidge(recbench.Model):
         from scipy.sparse import csr_array
 
         owners, places = histories.events.users, self.warm_.places[histories.events.items]
-        back = histories.starts[1:][owners] - 1 - np.arange(len(owners))
+        back = histories.back
         kept = (back < self.window) & (places >= 0)
         cells, shape = (owners[kept], places[kept]), (len(histories), len(self.warm_))
         product = csr_array((self.fading_[back[kept]], cells), shape, np.float32) @ self.weights_

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 import recbench
-from recbench import Array, Sparse, param
+from recbench import Array, Sparse, param, rows_of
 
 
 class Ease(recbench.Model):
@@ -64,7 +64,6 @@ class Ease(recbench.Model):
 
     def _product(self, histories: Sparse) -> Array:
         from recbench_plugins.neighbours.ease_kernels import multiply
-        from recbench_plugins.neighbours.kernels import rows_of
 
         left, product = rows_of(histories[:, self.warm_]), np.zeros(histories.shape, np.float32)
         recbench.in_parallel(multiply, left, self.weights_, self.warm_, product)
@@ -75,7 +74,7 @@ def _inverse_gram(matrix: Sparse, penalty: float) -> Array:
     """(XᵀX + λI)⁻¹, in the memory of one such matrix."""
     from scipy.linalg import lapack
 
-    from recbench_plugins.neighbours.kernels import multiply, rows_of
+    from recbench_plugins.neighbours.kernels import multiply
 
     size = matrix.shape[1]
     gram = np.zeros((size, size), np.float32)

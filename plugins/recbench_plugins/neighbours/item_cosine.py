@@ -3,7 +3,7 @@
 import numpy as np
 
 import recbench
-from recbench import param
+from recbench import param, rows_of
 from recbench_plugins.neighbours.similarity import CosineModel, diluted, nearest
 
 
@@ -24,7 +24,6 @@ class ItemCosine(CosineModel):
     )
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        from recbench_plugins.neighbours.kernels import rows_of
 
         sparseness = recbench.sparseness(train)
         k = self.neighbours or round(100 * 6**sparseness)

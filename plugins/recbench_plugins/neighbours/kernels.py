@@ -4,15 +4,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from recbench import Array, Sparse, kernel
+from recbench import Array, kernel
 
 Rows: TypeAlias = tuple[Array, Array, Array]
-
-
-def rows_of(matrix: Sparse) -> Rows:
-    """Unsigned indices spare the compiled loops a test for negative ones."""
-    columns = matrix.indices.astype(np.uint32)
-    return matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32)
 
 
 @kernel

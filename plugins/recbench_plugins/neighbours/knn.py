@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 import recbench
-from recbench import Array, param
+from recbench import Array, param, rows_of
 
 
 class Knn(recbench.Model):
@@ -27,8 +27,6 @@ class Knn(recbench.Model):
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         from scipy.sparse import csr_array
-
-        from recbench_plugins.neighbours.kernels import rows_of
 
         self.baseline_ = self.baseline.fitted(train, rng)
         residuals = train.values - self.baseline_.predict(train.pairs)

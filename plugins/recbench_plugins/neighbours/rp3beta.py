@@ -3,7 +3,7 @@
 import numpy as np
 
 import recbench
-from recbench import param
+from recbench import param, rows_of
 from recbench_plugins.neighbours.similarity import ProductModel, nearest
 
 
@@ -27,7 +27,6 @@ class Rp3beta(ProductModel):
     )
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        from recbench_plugins.neighbours.kernels import rows_of
 
         sparseness = recbench.sparseness(train)
         k = self.neighbours or round(200 * 3**sparseness)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 import recbench
-from recbench import Array, Sparse, param
+from recbench import Array, Sparse, param, rows_of
 
 if TYPE_CHECKING:
     from recbench_plugins.neighbours.kernels import Rows
@@ -37,7 +37,7 @@ def nearest(
     best, weights = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
     divisors = tuple(np.asarray(norm, np.float32) for norm in norms), np.float32(shrinkage)
     recbench.in_parallel(
-        kernels.nearest, kernels.rows_of(left), right, *divisors, diagonal, (starts, best, weights)
+        kernels.nearest, rows_of(left), right, *divisors, diagonal, (starts, best, weights)
     )
     if starts[-1] < 2**31:
         starts = starts.astype(np.int32)  # or scipy would widen the columns too
@@ -75,7 +75,6 @@ class ProductModel(recbench.Model):
 
     def keep(self, train: recbench.Ratings, likes: Sparse, right: Sparse) -> None:
         """What a subclass's `fit` ends with. `likes` is the training matrix."""
-        from recbench_plugins.neighbours.kernels import rows_of
 
         self.fading_ = recbench.Fading.of(train, self.fading)
         self.histories_ = self.fading_.matrix(train) if self.fading_.power else likes
@@ -106,7 +105,7 @@ class ProductModel(recbench.Model):
         return self._product(self.fading_.matrix(histories.ratings))
 
     def _product(self, histories: Sparse) -> Array:
-        from recbench_plugins.neighbours.kernels import multiply, rows_of
+        from recbench_plugins.neighbours.kernels import multiply
 
         product = np.zeros(histories.shape, np.float32)
         recbench.in_parallel(multiply, rows_of(self.left(histories)), self.right_, product)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 import recbench
-from recbench import Sparse, param
+from recbench import Sparse, param, rows_of
 from recbench_plugins.neighbours.similarity import CosineModel, diluted, nearest
 
 
@@ -26,7 +26,6 @@ class UserCosine(CosineModel):
     sharpness: float = param(1.5, gt=0, le=8, search=(1, 3), help="Power of each cosine.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        from recbench_plugins.neighbours.kernels import rows_of
 
         self.k_ = self.neighbours or round(70 * (200 / 70) ** recbench.sparseness(train))
         likes = train.matrix()

@@ -87,12 +87,12 @@ class Batch:
 
     @classmethod
     def of(cls, whole: Histories, candidates: Array, terms: Terms) -> Batch:
-        kept = _back(whole) < (LATEST_FOR_NEXT if terms.recent else LATEST)
+        kept = whole.back < (LATEST_FOR_NEXT if terms.recent else LATEST)
         return cls(whole, replace(whole, events=whole.events.take(kept)), candidates, terms)
 
     @cached_property
     def back(self) -> Array:
-        return _back(self.histories)
+        return self.histories.back
 
     @cached_property
     def ages(self) -> Array:
@@ -130,9 +130,3 @@ class Batch:
 
 class Witness(Protocol):
     def features(self, batch: Batch) -> Features: ...
-
-
-def _back(histories: Histories) -> Array:
-    """For each event, how many follow it in its history."""
-    owners = histories.events.users
-    return np.asarray(histories.starts[1:][owners] - 1 - np.arange(len(owners)))

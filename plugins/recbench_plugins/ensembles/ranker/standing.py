@@ -130,8 +130,7 @@ def _marks(events: recbench.Events, terms: Terms) -> Features:
     if terms.rated:
         marks["rating"] = events.values
     if terms.allows_seen:
-        marks["repeats"] = np.ones(len(events))
-        marks["repeats"][np.unique(events.keys(), return_index=True)[1]] = 0
+        marks["repeats"] = events.repeats()
     if events.quantities is not None:
         marks["amount"] = np.log1p(events.quantities.clip(0))
     kinds = terms.kinds_of(events)
