@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from features import FEATURES
@@ -63,21 +64,19 @@ def in_python(name):
 
 def measure(name, shape, folder):
     """Seconds in Python, seconds for the command, and the larger peak of memory."""
-    words = FEATURES[name].command
+    words, limit = FEATURES[name].command, PATIENCE * (10 if shape == "10m" else 1)
+    watched = partial(run, environment=ONE_THREAD, folder=folder)
     if FEATURES[name].before:
         run([*RECBENCH, *FEATURES[name].before], memory=False, folder=folder)
     if FEATURES[name].prepare is None:  # the job times the Python calls itself
-        limit = f"--timeout={PATIENCE * (10 if shape == '10m' else 1)}"
-        command = run([*RECBENCH, *words, limit], ONE_THREAD, folder=folder, may_fail=True)
+        command = watched([*RECBENCH, *words, f"--timeout={limit}"], may_fail=True)
         row = json.loads(command.output)["rows"][0]
         if row["status"] != "ok":
             return {"too slow" if "timed out" in row["reason"] else row["status"]: row["reason"]}
         seconds = row["fit_seconds"] + row["predict_seconds"]
         return {"python": seconds, "command": command.seconds, "megabytes": command.megabytes}
-    command = words and run([*RECBENCH, *words], ONE_THREAD, folder=folder)
-    python = run(
-        [sys.executable, Path(__file__).resolve(), "--child", name], ONE_THREAD, folder=folder
-    )
+    command = words and watched([*RECBENCH, *words], limit=limit)
+    python = watched([sys.executable, Path(__file__).resolve(), "--child", name], limit=limit)
     megabytes = max(python.megabytes, command.megabytes if command else 0)
     return {
         "python": float(python.output),
@@ -125,6 +124,8 @@ def main():
                     continue
                 try:
                     results[name][shape] = measure(name, shape, folder)
+                except TimeoutError as error:
+                    results[name][shape] = {"too slow": str(error)}
                 except subprocess.SubprocessError as error:
                     results[name][shape] = {"failed": str(error)}
                 print(shape, name, results[name][shape], file=sys.stderr, flush=True)

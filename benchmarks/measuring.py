@@ -1,6 +1,7 @@
 """Timing a call or a command."""
 
 import contextlib
+import math
 import os
 import subprocess
 import sys
@@ -32,8 +33,11 @@ class Finished:
     output: str
 
 
-def run(command, environment=None, *, memory=True, folder=None, may_fail=False):
-    """With `may_fail`, a command that has printed something may end with any status."""
+def run(command, environment=None, *, memory=True, folder=None, may_fail=False, limit=math.inf):
+    """With `may_fail`, a command that has printed something may end with any status.
+
+    While its memory is watched, it is stopped after `limit` seconds.
+    """
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(
@@ -47,6 +51,9 @@ def run(command, environment=None, *, memory=True, folder=None, may_fail=False):
             with contextlib.suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_full_info().pss for member in family))
+            if time.perf_counter() - started > limit:
+                process.kill()
+                raise TimeoutError(f"over {limit} s")
             time.sleep(0.05)
         status = process.wait()
         seconds = time.perf_counter() - started
