@@ -3,12 +3,13 @@
 from recbench.api.comparing import compare
 from recbench.api.fitting import fit
 from recbench.api.leaderboard import Leaderboard, Leaderboards
-from recbench.arrays import Array, Sparse, rows_of
+from recbench.arrays import Array, Rows, Sparse, order_of, rows_of
 from recbench.compute.compiling import kernel
 from recbench.compute.embedding import embed
 from recbench.compute.phases import watch_phases
 from recbench.compute.resources import (
     draw_seed,
+    holding_threads,
     in_parallel,
     require_memory,
     threads,
@@ -36,9 +37,11 @@ from recbench.data.events import Events, Scale
 from recbench.data.histories import Histories
 from recbench.data.ratings import Ratings
 from recbench.data.rows import Pairs
+from recbench.data.subset import Subset
 from recbench.messages import say_compiling
 from recbench.ranking.fading import Fading
 from recbench.ranking.fallback import trending
+from recbench.ranking.outputs import dense, scores_at
 from recbench.ranking.pools import GROUP_SAMPLE, LARGE_GROUP, Pool
 from recbench.ranking.ties import best_of
 from recbench.registry.loading import load
@@ -83,29 +86,35 @@ __all__ = [
     "Recommender",
     "Registry",
     "Rehearsal",
+    "Rows",
     "Scale",
     "Sparse",
     "Spec",
     "Split",
     "Splitter",
+    "Subset",
     "Work",
     "best_of",
     "blocks",
     "calendar",
     "compare",
+    "dense",
     "draw_seed",
     "embed",
     "fit",
     "held_out",
+    "holding_threads",
     "in_parallel",
     "kernel",
     "load",
+    "order_of",
     "param",
     "question",
     "rehearsals",
     "require_memory",
     "rows_of",
     "say_compiling",
+    "scores_at",
     "sparseness",
     "threads",
     "trending",

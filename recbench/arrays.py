@@ -1,4 +1,4 @@
-"""Names for the array types that appear in signatures, and a sparse one as kernels take it."""
+"""Names for the array types that appear in signatures, and two conversions."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,10 +12,21 @@ if TYPE_CHECKING:
 else:
     Sparse = Any  # importing scipy would slow every listing down
 
-__all__ = ["Array", "Sparse", "rows_of"]
+Rows: TypeAlias = tuple[Array, Array, Array]
+"""A sparse matrix as a kernel takes it: where each row starts, its columns, and its values."""
+
+__all__ = ["Array", "Rows", "Sparse", "order_of", "rows_of"]
 
 
-def rows_of(matrix: Sparse) -> tuple[Array, Array, Array]:
-    """Starts, columns and values. Unsigned indices spare a kernel the test for negative ones."""
+def rows_of(matrix: Sparse) -> Rows:
+    """Unsigned indices spare a kernel the test for negative ones."""
     columns = matrix.indices.astype(np.uint32)
     return matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32)
+
+
+def order_of(codes: Array) -> Array:
+    """The stable `argsort` of some codes, by a plain sort, which is many times as fast."""
+    keys = codes.astype(np.int64) << 32 | np.arange(len(codes))
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys

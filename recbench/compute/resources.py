@@ -37,8 +37,18 @@ def threads() -> int:
 def using_threads(number: int | None) -> Iterator[None]:
     """Hold kernels, and the BLAS and OpenMP libraries loaded so far, to a number of threads."""
     token = _THREADS.set(number or cores())
+    try:
+        with holding_threads(*_libraries(len(sys.modules)) if number else ()):
+            yield
+    finally:
+        _THREADS.reset(token)
+
+
+@contextmanager
+def holding_threads(*libraries: Any) -> Iterator[None]:
+    """Hold whatever has `set_num_threads`, such as torch, to the job's threads."""
+    number = threads()
     # Only those that differ are set and restored, so that overlapping calls leave no limit behind.
-    libraries = _libraries(len(sys.modules)) if number else []
     changed = [(each, old) for each in libraries if (old := each.get_num_threads()) != number]
     try:
         for library, _ in changed:
@@ -47,7 +57,6 @@ def using_threads(number: int | None) -> Iterator[None]:
     finally:
         for library, old in changed:
             library.set_num_threads(old)
-        _THREADS.reset(token)
 
 
 @functools.lru_cache(1)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from recbench.arrays import Array, Sparse
+from recbench.arrays import Array, Sparse, order_of
 from recbench.contracts.component import Component
 from recbench.contracts.question import question
 from recbench.data.histories import Histories
@@ -55,7 +55,7 @@ class Model(Component):
         if not (self.can("scores") or self.can("scores_for")):
             raise NotImplementedError(f"{self.name} must define predict or scores")
         users, rows = np.unique(pairs.users, return_inverse=True)
-        order = np.argsort(rows, kind="stable")
+        order = order_of(rows)
         sorted_rows = rows[order]
         predictions = np.empty(len(pairs))
         for block in blocks(len(users), self._n_items):
@@ -81,7 +81,13 @@ class Model(Component):
 
         It may be exact only near the top. If it is sparse, the fallback fills a list that runs out.
         """
+        if self.can("list_scores_for") and "_histories" in vars(self):
+            return self.list_scores_for(vars(self)["_histories"].take(users))
         return self.scores(users)
+
+    def list_scores_for(self, histories: Histories) -> Array | Sparse:
+        """As `list_scores`, for histories."""
+        return self.scores_for(histories)
 
     def item_vectors(self) -> Array | None:
         """Where `scores` is `user_vectors(users) @ item_vectors().T`, the latter.
@@ -91,6 +97,9 @@ class Model(Component):
         return None
 
     def user_vectors(self, users: Array) -> Array:
+        raise NotImplementedError
+
+    def history_vectors(self, histories: Histories) -> Array:
         raise NotImplementedError
 
     def covers(self, users: Array) -> Array:
@@ -119,7 +128,13 @@ class Model(Component):
         """The scores for some histories or, if it cannot take any, for their users."""
         if not self.can("scores_for"):
             return self.scores(histories.users)
-        return self.scores_for(histories.as_interactions() if self.likes_only() else histories)
+        return self.scores_for(self.told(histories))
+
+    def list_answer(self, histories: Histories) -> Array | Sparse:
+        """As `answer`, by what lists are ranked by."""
+        if not self.can("scores_for"):
+            return self.list_scores(histories.users)
+        return self.list_scores_for(self.told(histories))
 
     def lacks(self, data: Ratings) -> str | None:
         """What it needs and the data does not have, as the reason for a skip."""
@@ -135,6 +150,11 @@ class Model(Component):
         return cls.output == "score" and not cls.sees_dislikes
 
     @classmethod
+    def told(cls, histories: Histories) -> Histories:
+        """What it gets to see of some histories."""
+        return histories.as_interactions() if cls.likes_only() else histories
+
+    @classmethod
     def can(cls, method: str) -> bool:
         """Whether the model has its own version of a method."""
         return getattr(cls, method) is not getattr(Model, method)
@@ -148,6 +168,11 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     """Runs of rows that are few enough for rows × `width` numbers to stay small."""
     step = max(1, BLOCK_CELLS // max(1, width))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def runs(sizes: Array, room: int) -> list[Array]:
+    """Runs of rows whose sizes add up to about `room`."""
+    return np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // room)) + 1)
 
 
 def _prepared(fit: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recbench.arrays import Array
+from recbench.arrays import Array, order_of
 from recbench.data.events import Events
 from recbench.data.ratings import Ratings
 
@@ -29,7 +29,7 @@ class Histories:
 
         Each is asked at the time of its last event, or at `since` if that is later.
         """
-        by_user = events.take(np.argsort(events.users, kind="stable"))
+        by_user = events.take(order_of(events.users))
         own = by_user.without_attributes(groups=None, folds=None)
         users = np.arange(events.n_users, dtype=np.int32) if users is None else users
         return cls._asked(own, users, since)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from recbench.arrays import Array, Sparse
+from recbench.arrays import Array, Sparse, order_of
 from recbench.contracts.parameters import param
 from recbench.contracts.question import question
 from recbench.data.ratings import Ratings
@@ -47,7 +47,7 @@ class Fading:
         if not self.power:
             return likes.matrix()
         events = likes.events
-        order, later = np.argsort(events.users, kind="stable"), np.empty(len(events), np.float32)
+        order, later = order_of(events.users), np.empty(len(events), np.float32)
         later[order] = events.user_counts.cumsum()[events.users[order]] - np.arange(len(events))
         return events.matrix(later**-self.power)
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from recbench.arrays import Array
+from recbench.arrays import Array, Rows
 from recbench.compute.compiling import kernel
 from recbench.ranking.ties import BARRED, OPEN
 
 _BOTTOM = -1e300
+_TILE = 64
 
 
 @kernel
@@ -21,24 +22,36 @@ def select_best(
     best: Array,
 ) -> None:
     """Fill each row of `best` with its best columns, by score and then by `keys * salt`."""
-    (starts, columns), n = barred, best.shape[1]
-    owner = np.full(scores.shape[1], -1, np.int32)
+    (starts, columns), n, width = barred, best.shape[1], scores.shape[1]
+    owner = np.full(width, -1, np.int32)
     heap = np.empty(n), np.empty(n, np.uint32), np.empty(n, np.int32)
     for row in range(first, len(scores), step):
         owner[columns[starts[row] : starts[row + 1]]] = row
         floor = clear(heap)
-        for item in range(scores.shape[1]):
-            if scores[row, item] >= floor and owner[item] != row and standing[item] != BARRED:
-                value = np.float64(scores[row, item]) if standing[item] == OPEN else _BOTTOM
-                floor = offer(heap, value, np.uint32(keys[item] * salts[row]), np.int32(item))
+        for tile in range(0, width, _TILE):
+            if tile + _TILE <= width and not _reaches(scores, row, tile, floor):
+                continue
+            for item in range(tile, min(tile + _TILE, width)):
+                if scores[row, item] >= floor and owner[item] != row and standing[item] != BARRED:
+                    value = np.float64(scores[row, item]) if standing[item] == OPEN else _BOTTOM
+                    floor = offer(heap, value, np.uint32(keys[item] * salts[row]), np.int32(item))
         drain(heap, best[row])
+
+
+@kernel
+def _reaches(scores: Array, row: int, tile: int, floor: float) -> bool:
+    """Whether any score of a tile reaches the floor. With no branch, they are compared at once."""
+    bar, reached = scores.dtype.type(floor), False
+    for place in range(_TILE):
+        reached |= scores[row, np.uint64(tile + place)] >= bar
+    return reached
 
 
 @kernel
 def select_best_sparse(
     first: int,
     step: int,
-    scores: tuple[Array, Array, Array],
+    scores: Rows,
     barred: tuple[Array, Array],
     standing: Array,
     keys: Array,
@@ -66,6 +79,21 @@ def select_best_sparse(
             if owner[item] != row and standing[item] != BARRED:
                 best[row, filled] = item
                 filled += 1
+
+
+@kernel
+def gather(scores: Rows, width: int, items: Array) -> Array:
+    """Each sparse row's values at its own row of `items`."""
+    (starts, columns, values), spread = scores, np.zeros(width, np.float32)
+    found = np.empty(items.shape, np.float32)
+    for row in range(len(items)):
+        for n in range(starts[row], starts[row + 1]):
+            spread[columns[n]] += values[n]
+        for place in range(items.shape[1]):
+            found[row, place] = spread[items[row, place]]
+        for n in range(starts[row], starts[row + 1]):
+            spread[columns[n]] = 0
+    return found
 
 
 @kernel

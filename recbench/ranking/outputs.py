@@ -1,11 +1,15 @@
-"""A model's output, checked."""
+"""A model's output: checked, a block at a time, dense or sparse."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from recbench.arrays import Array
+from recbench.arrays import Array, Sparse, rows_of
+from recbench.contracts.model import BLOCK_CELLS
 from recbench.data.events import Scale
+
+_NARROWEST = 512
 
 
 def checked(output: object, shape: tuple[int, ...]) -> Any:
@@ -21,6 +25,32 @@ def checked(output: object, shape: tuple[int, ...]) -> Any:
     if not np.isfinite(numbers).all():
         raise ValueError("the model's output is not finite (NaN or infinity); it may have diverged")
     return array
+
+
+def scored_blocks(
+    score: Callable[[Array], object], rows: Array, width: int
+) -> Iterator[tuple[Array, Any]]:
+    """Runs of the rows with their checked scores, so that memory holds one block of those."""
+    held = width
+    while len(rows):
+        run, rows = np.split(rows, [max(1, BLOCK_CELLS // held)])
+        yield run, (scores := checked(score(run), (len(run), width)))
+        # Sparse scores, or one row for all, leave room for more rows in the next block.
+        cells = scores.size if getattr(scores, "strides", (1,))[0] else 0
+        held = min(width, max(cells // len(run), held // 8, _NARROWEST))
+
+
+def scores_at(scores: Array | Sparse, items: Array) -> Array:
+    """Each row's scores for its own row of `items`."""
+    if isinstance(scores, np.ndarray):
+        return np.take_along_axis(scores, items, axis=1)
+    from recbench.ranking.kernels import gather
+
+    return gather(rows_of(scores), scores.shape[1], items.astype(np.int32))
+
+
+def dense(scores: Array | Sparse) -> Array:
+    return scores if isinstance(scores, np.ndarray) else scores.toarray()
 
 
 def clipped(output: Array, scale: Scale | None) -> Array:

@@ -1,5 +1,6 @@
 """The items from which a group's list is chosen, with every member's score for each."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,11 +9,12 @@ import numpy as np
 
 from recbench.arrays import Array, Sparse
 from recbench.contracts.aggregator import Aggregator
-from recbench.contracts.model import BLOCK_CELLS
+from recbench.contracts.model import BLOCK_CELLS, runs
 from recbench.data.events import Scale
 from recbench.data.rows import Pairs
 from recbench.ranking import outputs
 from recbench.ranking.fitted import Fitted
+from recbench.ranking.listing import Askers, lists_for, scores_of
 
 POOL = 100
 """How many items each member brings to the pool."""
@@ -21,6 +23,7 @@ GROUP_SAMPLE = 100
 LARGE_GROUP = 20
 """Beyond this many members, a detected group's list may hold items that a few of them know."""
 _LOWEST = 1e-3
+_WIDEST_POOL = LARGE_GROUP * POOL
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,15 @@ def pools(
 ) -> Iterator[Pool]:
     """The pool of each group in turn."""
     scale, ties = fitted.scale, fitted.ties
-    standing = fitted.standing_among(allowed)
-    for batch in batches(members, known.shape[1]):
+    for batch in _scored_together(fitted, members):
         team = [members[group] for group in batch]
         sizes = [len(users) for users in team]
         users, cuts = np.concatenate(team), np.cumsum(sizes)[:-1]
-        scores = fitted.scores(users)
-        best = ties.best(scores, known[np.repeat(batch, sizes)], users, max(POOL, n), standing)
+        askers, barred = _remembering(fitted, users), known[np.repeat(batch, sizes)]
+        best = lists_for(fitted, askers, max(POOL, n), barred, allowed).items
         pooled = [np.unique(rows[rows >= 0]) for rows in np.split(best, cuts)]
         if scale is None:
-            output = [
-                rows[:, items] for rows, items in zip(np.split(scores, cuts), pooled, strict=True)
-            ]
+            output = _score_blocks(fitted, askers, sizes, pooled)
         else:  # a re-ranker's `list_scores` are true ratings only near the top
             output = predict_blocks(fitted, team, pooled)
         for group, items, block in zip(team, pooled, output, strict=True):
@@ -93,8 +93,39 @@ def pools(
 
 def batches(members: Sequence[Array], n_items: int) -> list[Array]:
     """Runs of groups whose members' scores together fill about one block."""
-    block = np.cumsum([len(users) for users in members]) * n_items // BLOCK_CELLS
-    return np.split(np.arange(len(members)), np.flatnonzero(np.diff(block)) + 1)
+    return runs(np.array([len(users) for users in members], int) * n_items, BLOCK_CELLS)
+
+
+def _scored_together(fitted: Fitted, members: Sequence[Array]) -> list[Array]:
+    """Batches, which are larger where the model has a cheaper way than to fill a block."""
+    filling = batches(members, fitted.train.n_items)
+    if len(filling) == 1:
+        return filling
+    scores = fitted.model.list_scores(np.repeat(members[0][:1], 2).astype(np.int32))
+    fills = isinstance(scores, np.ndarray) and scores.strides[0] and not fitted.products
+    return filling if fills else batches(members, min(_WIDEST_POOL, fitted.train.n_items))
+
+
+def _remembering(fitted: Fitted, users: Array) -> Askers:
+    """The scores that gave the members' best items are then read again for the pool."""
+    users, cold, score, vectors = fitted.by_user(users)
+    kept = functools.lru_cache(2)(lambda rows: score(np.array(rows)))
+    vectors = vectors if fitted.products else None
+    return Askers(users, cold, lambda rows: kept(tuple(rows.tolist())), vectors)
+
+
+def _score_blocks(
+    fitted: Fitted, askers: Askers, sizes: Sequence[int], items: Sequence[Array]
+) -> list[Array]:
+    """For each group, a members × items block of what lists are ranked by."""
+    table = np.zeros((len(items), max(map(len, items))), np.int32)
+    for row, own in zip(table, items, strict=True):
+        row[: len(own)] = own
+    scores = scores_of(fitted, askers, table := table.repeat(sizes, axis=0))
+    if askers.cold.any():
+        scores[askers.cold] = fitted.fallback[table[askers.cold]]
+    blocks = np.split(scores, np.cumsum(sizes)[:-1])
+    return [block[:, : len(own)] for block, own in zip(blocks, items, strict=True)]
 
 
 def predict_blocks(fitted: Fitted, users: Sequence[Array], items: Sequence[Array]) -> list[Array]:

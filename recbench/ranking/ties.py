@@ -69,13 +69,19 @@ class Ties:
         return best, (_rows(barred), frozen(standing), frozen(self.keys), self.salts[users])
 
 
-def best_of(scores: Array, barred: Sparse, n: int) -> Array:
-    """Each row's best `n` columns that `barred` leaves, in order, padded with -1."""
+def best_of(scores: Array | Sparse, barred: Sparse, n: int) -> Array:
+    """Each row's best `n` columns that `barred` leaves, in order, padded with -1.
+
+    Of sparse scores, only those above 0 count.
+    """
     rows, width = scores.shape
     # Knuth's multiplier scatters the order of equals.
     keys = np.arange(width, dtype=np.uint32) * np.uint32(2_654_435_761)
     ties = Ties(keys, np.ones(1, np.uint32))
-    return ties.best(scores, barred, np.zeros(rows, np.intp), n, np.full(width, OPEN, np.int8))
+    rules = barred, np.zeros(rows, np.intp), n, np.full(width, OPEN, np.int8)
+    if isinstance(scores, np.ndarray):
+        return ties.best(scores, *rules)
+    return ties.best_sparse(scores, *rules, np.empty(0, np.int32))
 
 
 def _rows(matrix: Sparse) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from recbench.data.filters import compact, with_test
 from recbench.data.ids import codes_of
 from recbench.reading.attributes import read_attributes, read_links, read_titles
 from recbench.reading.files import read_delimited, read_table
-from recbench.reading.folders import refuse_table_formats
+from recbench.reading.folders import part_order, refuse_table_formats
 from recbench.reading.reader import read_events, read_ratings
 from recbench.reading.roles.asking import split_columns
 from recbench.reading.side_tables import read_groups, read_history, read_ids, read_pairs
@@ -16,6 +16,7 @@ __all__ = [
     "Links",
     "codes_of",
     "compact",
+    "part_order",
     "read_attributes",
     "read_delimited",
     "read_events",

@@ -32,13 +32,18 @@ def refuse_table_formats(source: str, names: Collection[str]) -> None:
 
 
 def parts_of(folder: Path) -> list[Path]:
-    """The files that hold rows, in order, with `part-2` before `part-10`."""
+    """The files that hold rows, in order."""
     refuse_table_formats(folder.name, [path.name for path in folder.iterdir()])
     files = (path for path in folder.rglob("*") if is_data(path.relative_to(folder)))
     parts = [path for path in files if path.is_file() and path.stat().st_size]
     if not parts:
         raise UsageError(f"The folder {folder} holds no table.")
-    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+    return sorted(parts, key=part_order)
+
+
+def part_order(path: Path | str) -> str:
+    """A key that sorts `part-2` before `part-10`."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def join_parts(folder: Path, parts: Mapping[Path, Table]) -> Table:

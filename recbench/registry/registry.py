@@ -73,7 +73,7 @@ class Registry:
                 instance = next((each for each in adapted if isinstance(each, kind)), None)
             if not isinstance(instance, kind):
                 raise UsageError(
-                    f"{type(source).__name__} is not a {kind.kind}. Wrap it in a subclass of "
+                    f"{type(source).__name__} is no {kind.kind}. Wrap it in a subclass of "
                     f"recbench.{kind.__name__}, as `recbench new-plugin NAME` shows."
                 )
             cls, arguments = type(instance), _arguments_of(instance)

@@ -31,7 +31,6 @@ class _PlainTies(Ties):
 
 def briefly(served: Served) -> Served:
     """A twin of a fitted one, which gives the same lists and prepares nothing for later ones."""
-    twin, fitted = copy.copy(served), copy.copy(served.fitted)
-    vars(fitted).update(ties=_PlainTies(fitted.ties.keys, fitted.ties.salts), products=None)
-    twin.fitted = fitted
+    twin, ties = copy.copy(served), served.fitted.ties
+    twin.fitted = served.fitted.having(ties=_PlainTies(ties.keys, ties.salts), products=None)
     return twin

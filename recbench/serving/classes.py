@@ -16,6 +16,7 @@ import numpy as np
 from recbench.contracts.component import Component
 from recbench.data.archive import Unreadable
 from recbench.data.packing import FORMS, Form, Unstorable, by_fields
+from recbench.data.subset import Subset
 from recbench.messages import UsageError
 from recbench.ranking.fading import Fading
 from recbench.registry.discovery import plugin_packages
@@ -39,6 +40,7 @@ class Classes:
     def forms(self) -> dict[str, Form]:
         return FORMS | {
             "fading": by_fields(Fading),
+            "subset": by_fields(Subset),
             "generator": Form(_is_generator, lambda v: v.bit_generator.state, _generator),
             "xgboost": Form(_named("xgboost", "Booster"), _trees, _booster),
             "bagging": Form(_named("sklearn", "BaggingRegressor"), vars, _bagging),

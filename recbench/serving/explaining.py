@@ -1,50 +1,70 @@
 """The items of a history that did most for each recommendation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from recbench.arrays import Array
-from recbench.contracts.model import blocks
+from recbench.contracts.model import BLOCK_CELLS, runs
 from recbench.data.histories import Histories
-from recbench.ranking.fitted import Listing
-from recbench.serving.served import Served
+from recbench.ranking.fitted import Fitted
+from recbench.ranking.listing import Listing, scores_of
 
 REASONS = 3
 LATEST = 1000
 """So many of a history's items are tried."""
 _ROUNDING = 1e-5
+_LEAST_EVENTS = 64
+"""A history takes about as much memory as so many events, however short it is."""
 
 
-def reasons(served: Served, histories: Histories, listing: Listing) -> tuple[Array, list[str]]:
+def reasons(fitted: Fitted, histories: Histories, listing: Listing) -> tuple[Array, list[str]]:
     """For each place in the lists, the ids without which its score would fall the most."""
-    model, ids = served.fitted.model, served.train.item_ids
-    found = np.empty(listing.items.shape, object)
-    for place in np.ndindex(found.shape):
-        found[place] = []
+    model, ids, n = fitted.model, fitted.train.item_ids, listing.items.shape[1]
+    found = np.fromiter(([] for _ in range(listing.items.size)), object).reshape(-1, n)
     if not model.can("scores_for"):
         return found, [f"{model.name} cannot tell what in a history led to a recommendation."]
-    for row in np.flatnonzero(~listing.fallback):
-        items = listing.items[row][listing.items[row] >= 0]
-        tried, falls = _falls(served, histories.take(np.array([row])), items)
-        for rank, fall in enumerate(falls.T):
-            best = np.argsort(-fall, kind="stable")[:REASONS]
-            found[row, rank] = ids[tried[best[fall[best] > 0]]].tolist()
+    warm = np.flatnonzero(~listing.fallback & (histories.lengths > 0))
+    for run in filter(len, runs(histories.lengths[warm], BLOCK_CELLS // (8 * n))):
+        items = listing.items[rows := warm[run]]
+        owners, tried = _latest(some := histories.take(rows))
+        falls = _falls(fitted, some, items.clip(0), owners, tried) * (items >= 0)[owners]
+        trials, ranks = np.nonzero(falls)
+        places = rows[owners[trials]] * n + ranks
+        order = np.lexsort((-falls[trials, ranks], places))
+        order = order[_earlier(places[order]) < REASONS]
+        for because, item in zip(
+            found.ravel()[places[order]], ids[tried[trials[order]]].tolist(), strict=True
+        ):
+            because.append(item)
     if any(found.flat):
         return found, []
     return found, [f"{model.name} cannot tell: no item of a history raised a listed item's score."]
 
 
-def _falls(served: Served, history: Histories, items: Array) -> tuple[Array, Array]:
-    """A history's items, latest first, and how far each of `items` falls without each of them."""
-    model, events = served.fitted.model, history.events
-    backwards = events.items[::-1]
-    tried = backwards[np.sort(np.unique(backwards, return_index=True)[1])][:LATEST]
-    removed = np.append(-1, tried)  # the first variant is the history as it is
-    scores = np.empty((len(removed), len(items)))
-    for block in blocks(len(removed), max(served.train.n_items, 4 * len(events))):
-        variants, rows = np.nonzero(events.items != removed[block, None])
-        size = len(removed[block])
-        log = events.take(rows).replace(users=variants, user_ids=np.arange(size))
-        without = Histories(log, history.users.repeat(size), history.now.repeat(size))
-        scores[block] = model.answer(without)[:, items]
-    falls = scores[0] - scores[1:]
-    return tried, np.where(falls > _ROUNDING * np.abs(scores[0]), falls, 0)
+def _latest(histories: Histories) -> tuple[Array, Array]:
+    """The items to try, with the history of each, and within that the latest first."""
+    owners = histories.events.users
+    backwards = histories.events.items[histories.starts[owners] + histories.back]
+    firsts = np.sort(np.unique(owners.astype(np.int64) << 32 | backwards, return_index=True)[1])
+    firsts = firsts[_earlier(owners[firsts]) < LATEST]
+    return owners[firsts], backwards[firsts]
+
+
+def _falls(
+    fitted: Fitted, histories: Histories, items: Array, owners: Array, tried: Array
+) -> Array:
+    """For each item that is tried, how far its owner's row of `items` falls without it."""
+    whole = scores_of(fitted, fitted.by_history(histories), items)[owners]
+    falls = whole.copy()
+    for run in runs(np.maximum(histories.lengths[owners], _LEAST_EVENTS), BLOCK_CELLS // 4):
+        copies = histories.take(owners[run])
+        left = copies.events.take(copies.events.items != tried[run][copies.events.users])
+        without = fitted.by_history(replace(copies, events=left))
+        falls[run] -= scores_of(fitted, without, items[owners[run]])
+    return np.where(falls > _ROUNDING * np.abs(whole), falls, 0)
+
+
+def _earlier(keys: Array) -> Array:
+    """For each of some sorted keys, how many equal ones precede it."""
+    return np.asarray(np.arange(len(keys)) - np.searchsorted(keys, keys))

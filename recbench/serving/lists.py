@@ -10,7 +10,7 @@ from recbench.compute.seeds import generator
 from recbench.contracts.aggregator import Aggregator
 from recbench.data.events import Events
 from recbench.messages import UsageError, count
-from recbench.ranking.fitted import Listing
+from recbench.ranking.listing import Listing
 from recbench.ranking.pools import pools, speakers
 from recbench.serving.explaining import reasons
 from recbench.serving.pasts import one_row
@@ -53,7 +53,7 @@ def recommend(
     listed = served.listed(listing.items[rows, ranks], listing.scores[rows, ranks])
     columns = {"user": names[rows], "rank": ranks + 1, **listed}
     if explain:
-        because, said = reasons(served, histories_of(served, codes, session), listing)
+        because, said = reasons(served.fitted, histories_of(served, codes, session), listing)
         columns["because"], notes = because[rows, ranks], notes + said
     return Answer(columns, notes, bool(listing.fallback.any()))
 

@@ -1,12 +1,15 @@
 """The items that a model finds most like an item."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from recbench.arrays import Array
+from recbench.arrays import Array, Sparse
 from recbench.compute.seeds import generator
 from recbench.contracts.model import blocks
+from recbench.ranking.fitted import Fitted
+from recbench.ranking.listing import Askers, lists_for
 from recbench.ranking.outputs import checked
 from recbench.ranking.ties import Ties
 from recbench.serving.pasts import rows_of_ones
@@ -23,45 +26,34 @@ def similar(served: Served, items: Sequence[object] | None, rules: Rules) -> Ans
     """item, rank, similar, score, title: for some items, or for all."""
     train = served.train
     codes = np.arange(train.n_items - 1) if items is None else served.codes("item", items)
-    fitted, likeness = served.fitted, served.kept(_likeness)
-    standing = fitted.standing_among(rules.allowed)
-    ties = served.kept(_by_fallback)
-    best, values = np.empty((len(codes), rules.n), np.int32), np.empty((len(codes), rules.n))
-    for block in blocks(len(codes), train.n_items):
-        scores, own = likeness(codes[block]), codes[block]
-        itself = rows_of_ones(own, np.arange(len(own) + 1), train.n_items)
-        best[block] = ties.best(scores, itself, np.zeros(len(own), int), rules.n, standing)
-        values[block] = np.take_along_axis(scores, best[block], axis=1)
+    itself = rows_of_ones(codes, np.arange(len(codes) + 1), train.n_items)
+    nobody = np.zeros(len(codes), int)
+    askers = Askers(nobody, nobody > 0, *served.kept(_likeness)(codes))
+    best, values, _ = lists_for(served.kept(_by_fallback), askers, rules.n, itself, rules.allowed)
     rows, ranks = np.nonzero(best >= 0)
-    listed = served.listed(
-        best[rows, ranks], np.minimum.accumulate(values, 1)[rows, ranks], "similar"
-    )
+    listed = served.listed(best[rows, ranks], values[rows, ranks], "similar")
     columns = {"item": train.item_ids[codes[rows]], "rank": ranks + 1, **listed}
     return Answer(columns, list(rules.notes))
 
 
-def _by_fallback(served: Served) -> Ties:
-    """Among equals, what is trending comes first."""
+def _by_fallback(served: Served) -> Fitted:
+    """Among equals, what is trending comes first. A likeness is no rating, to be clipped."""
     keys = np.argsort(served.fitted.fallback_order[::-1]).astype(np.uint32)
-    return Ties(keys, np.ones(1, np.uint32))
+    return served.fitted.having(ties=Ties(keys, np.ones(1, np.uint32)), scale=None)
 
 
-def _likeness(served: Served) -> Callable[[Array], Array]:
-    """From some items to their likeness to all."""
-    model, width = served.fitted.model, served.train.n_items
-
-    def after(items: Array) -> Array:
-        return np.asarray(checked(model.answer(single_items(served, items)), (len(items), width)))
-
+def _likeness(served: Served) -> Callable[[Array], tuple[Any, ...]]:
+    """From some items to their likeness to all: the `scores` of `Askers`, and any `vectors`."""
+    fitted, model = served.fitted, served.fitted.model
     # One rating says less of a user than the items' own means do, so those would fill every list.
     if model.output == "score" and model.can("scores_for"):
-        common = served.fitted.fallback_order[:2]
-        if np.delete(np.ptp(after(common), axis=0), common).any():
-            return after
+        common = fitted.fallback_order[:2]
+        scores = checked(model.answer(single_items(served, common)), (2, served.train.n_items))
+        if np.delete(np.ptp(scores, axis=0), common).any():
+            return lambda items: fitted.by_history(single_items(served, items))[2:]
     profiles = _profiles(served)
-    if profiles.any():
-        return lambda items: np.asarray(profiles[:, items].T @ profiles)
-    return _shared_users(served)
+    left, right = (profiles.T, profiles) if profiles.any() else _shared_users(served)
+    return lambda items: (lambda rows: left[items[rows]] @ right,)
 
 
 def _profiles(served: Served) -> Array:
@@ -82,12 +74,13 @@ def _profiles(served: Served) -> Array:
     scores -= scores.mean(axis=0, dtype=np.float64)
     lengths = np.sqrt(np.einsum("ui,ui->i", scores, scores))
     scores /= np.where(lengths > rounding, lengths, np.inf)
-    return scores
+    # A model of few factors spans few axes, and along those the products are cheaper.
+    sizes, axes = np.linalg.eigh(scores @ scores.T)
+    return np.asarray(axes[:, sizes > 1e-6 * sizes[-1]].T @ scores)
 
 
-def _shared_users(served: Served) -> Callable[[Array], Array]:
-    """For a model that ranks alike for everyone: the cosine of who likes each item."""
+def _shared_users(served: Served) -> tuple[Sparse, Sparse]:
+    """For a model that ranks alike for all: two factors of the cosine of who likes each item."""
     likes = served.train.as_interactions()
     by_user = likes.matrix(1 / np.sqrt(likes.item_counts[likes.items]))
-    by_item = by_user.T.tocsr()
-    return lambda items: np.asarray((by_item[items] @ by_user).toarray())
+    return by_user.T.tocsr(), by_user

@@ -15,7 +15,8 @@ from recbench.contracts.metric import RankingMetric
 from recbench.contracts.splitter import Splitter
 from recbench.data.ratings import Ratings
 from recbench.messages import UsageError, count
-from recbench.ranking.fitted import Fitted, Listing
+from recbench.ranking.fitted import Fitted
+from recbench.ranking.listing import Listing
 from recbench.ranking.pools import batches, known_items, pools, predict_blocks, speakers
 from recbench.registry.registry import Registry
 from recbench.tasks.base import Exam, Survey, fold_counts

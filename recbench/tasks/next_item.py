@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recbench.arrays import Array
+from recbench.arrays import Array, order_of
 from recbench.contracts.model import Model
 from recbench.contracts.splitter import Splitter
 from recbench.data.events import Events
@@ -50,7 +50,7 @@ class NextItemTask(ListTask):
 
     def exam(self, fold: Fold, seed: int, survey: Survey | None = None) -> ListExam:
         events = fold.test.events
-        events = events.take(np.argsort(events.users, kind="stable"))
+        events = events.take(order_of(events.users))
         repeated = events.repeats() | fold.in_training(events)
         kept, counts = self.scored(events, self.is_hit(events), repeated, seed)
         truth, each = events.take(kept), np.arange(kept.sum())

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recbench.arrays import Array, Sparse
-from recbench.contracts.model import BLOCK_CELLS
+from recbench.contracts.model import BLOCK_CELLS, runs
 from recbench.contracts.question import Question
 from recbench.data.histories import Histories
-from recbench.ranking.fitted import Fitted, Listing
+from recbench.ranking.fitted import Fitted
+from recbench.ranking.listing import Listing
 from recbench.tasks.folds import Fold
 
 ALL = slice(None)
@@ -67,9 +68,8 @@ class Questions:
         if self.lengths is None:
             return fitted.best(self.users, n, self.barred(), self.allowed)
         # Histories are copied out a run at a time, since together they may far outgrow the log.
-        runs = np.flatnonzero(np.diff(self.lengths.cumsum() // (BLOCK_CELLS // 4))) + 1
         listings = [
             fitted.best_after(self.histories(rows), n, self.barred(rows), self.allowed)
-            for rows in np.split(np.arange(len(self)), runs)
+            for rows in runs(self.lengths, BLOCK_CELLS // 4)
         ]
         return Listing(*map(np.concatenate, zip(*listings, strict=True)))

@@ -21,7 +21,7 @@ from recbench.testing.examples import (
 def histories_match_users(model: Model, example: Example) -> None:
     ratings, users = example.ratings, _liking(example)
     model = model.fitted(ratings, example.rng())
-    histories = Histories.of(ratings.events, since=question().since(ratings))
+    histories = _histories(example)
     if len(users):
         problem = "a user's own history and the user get different scores"
         require_same(model.answer(histories.take(users)), model.scores(users), problem, ROUNDING)
@@ -45,15 +45,26 @@ def lists_lead_with_true_scores(model: Model, example: Example) -> None:
     model = model.fitted(ratings, example.rng())
     if not len(users):
         return
-    listed, open_ = model.list_scores(users), ratings.pattern()[users].toarray() == 0
+    _leads_truly(model, example, users, model.list_scores(users), "list_scores")
+
+
+def histories_lead_with_true_scores(model: Model, example: Example) -> None:
+    model, users = model.fitted(example.ratings, example.rng()), _liking(example)
+    if len(users):
+        listed = model.list_answer(_histories(example).take(users))
+        _leads_truly(model, example, users, listed, "list_scores_for")
+
+
+def _leads_truly(model: Model, example: Example, users: Array, listed: Any, method: str) -> None:
+    open_ = example.ratings.pattern()[users].toarray() == 0
     if not isinstance(listed, np.ndarray):
         require((listed.data > 0).all(), "a sparse list score is not positive")
         listed = listed.toarray()
         open_ &= listed > 0
-    listed = require_finite(listed, open_.shape, "list_scores")
+    listed = require_finite(listed, open_.shape, method)
     rows = np.flatnonzero(open_.any(axis=1))
     first = rows, np.where(open_, listed, -np.inf).argmax(axis=1)[rows]
-    problem = "at the top of a list, list_scores and scores differ"
+    problem = f"at the top of a list, {method} and scores differ"
     require_same(listed[first], np.asarray(model.scores(users))[first], problem, ROUNDING)
 
 
@@ -63,6 +74,14 @@ def vectors_give_the_scores(model: Any, example: Example) -> None:
         products = np.zeros((len(users), example.ratings.n_items))
         products[:, : len(items)] = fitted.user_vectors(users) @ items.T
         require_same(products, fitted.scores(users), "the vectors and scores differ", ROUNDING)
+
+
+def histories_give_the_vectors(model: Model, example: Example) -> None:
+    model, users = model.fitted(example.ratings, example.rng()), _liking(example)
+    if len(users):
+        vectors = model.history_vectors(model.told(_histories(example).take(users)))
+        problem = "a user's own history and the user get different vectors"
+        require_same(vectors, model.user_vectors(users), problem, ROUNDING)
 
 
 def covers_gives_a_mask(model: Model, example: Example) -> None:
@@ -118,6 +137,10 @@ def cost_is_seconds(model: Model, example: Example) -> None:
     require(cost is None or 0 <= cost < np.inf, f"the cost is {cost}")
 
 
+def _histories(example: Example) -> Histories:
+    return Histories.of(example.ratings.events, since=question().since(example.ratings))
+
+
 def _liking(example: Example) -> Array:
     """The users whom no model takes for cold."""
     ratings = example.ratings
@@ -128,7 +151,9 @@ ABILITIES: dict[Holds, str] = {
     histories_match_users: "scores_for",
     histories_stand_alone: "scores_for",
     lists_lead_with_true_scores: "list_scores",
+    histories_lead_with_true_scores: "list_scores_for",
     vectors_give_the_scores: "item_vectors",
+    histories_give_the_vectors: "history_vectors",
     covers_gives_a_mask: "covers",
     features_follow_the_pairs: "features",
     deviations_are_not_negative: "deviation",

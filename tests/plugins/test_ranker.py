@@ -11,7 +11,7 @@ from recbench_plugins.ensembles.ranker import trees
 from recbench_plugins.ensembles.ranker.asking import Batch, Terms
 from recbench_plugins.ensembles.ranker.habits import Habits
 from recbench_plugins.ensembles.ranker.neighbours import Neighbours
-from recbench_plugins.ensembles.ranker.paths import Paths, largest
+from recbench_plugins.ensembles.ranker.paths import Paths
 from recbench_plugins.ensembles.ranker.standing import Standing
 from recbench_plugins.ensembles.ranker.transitions import Transitions
 from support import compare, metric, rng, seeds, shop
@@ -69,6 +69,22 @@ def recommender():
     found = recbench.fit(walks(), spec, threads=1, **options)
     assert found.model.scorer_.size
     return found
+
+
+def test_sparse_bases_give_the_lists_that_dense_ones_give(monkeypatch):
+    spec = RANKER.replace("(", "(base=[item-cosine(fading=0)], ")
+
+    def lists():
+        found = recbench.fit(walks(), spec, task="next-item", split="leave-last", threads=1)
+        assert found.model.scorer_
+        return found.model.panel_.sparse, found.recommend(n=5)
+
+    monkeypatch.setattr("recbench_plugins.neighbours.similarity.SPARSE_COST", 0)
+    was_sparse, expected = lists()
+    monkeypatch.setattr("recbench_plugins.ensembles.ranker.asking.WIDE", 10)
+    is_sparse, found = lists()
+    assert (was_sparse, is_sparse) == (False, True)
+    pd.testing.assert_frame_equal(found, expected)
 
 
 def test_it_learns_the_order_that_a_strangers_base_misses():
@@ -252,12 +268,6 @@ def test_own_events_equal_those_of_a_table(seed):
     assert found["own"].sum() == len(events)
     assert list(found["own"][pairs.user, pairs["item"]]) == list(pairs["size"])
     assert found["own age"][pairs.user, pairs["item"]] == pytest.approx(pairs["min"])
-
-
-@given(st.lists(st.sampled_from([0.001, 0.5, 1, 1.5, 7e8]), max_size=12), st.integers(0, 14))
-def test_the_largest_are_those_of_a_stable_sort(values, count):
-    values = np.array(values, np.float32)
-    assert list(largest(values, count)) == sorted(np.argsort(-values, stable=True)[:count])
 
 
 def test_the_slopes_of_the_loss_are_its_differences():

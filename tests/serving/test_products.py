@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +9,7 @@ import recbench
 from recbench.compute.resources import using_threads
 from recbench.ranking.fitted import Fitted
 from recbench.serving.briefly import briefly
-from support import random_ratings, rng, seeds
+from support import random_ratings, rng, seeds, shop
 
 
 class Dots(recbench.Model):
@@ -46,6 +47,25 @@ def test_a_pruned_search_gives_the_lists_that_scoring_every_item_gives(seed, n, 
     np.testing.assert_array_equal(listing.items, expected.items)
     listed = expected.items >= 0
     np.testing.assert_array_equal(listing.scores[listed], expected.scores[listed])
+
+
+@pytest.mark.parametrize("model", ["als(factors=4)", "item-cosine", "user-cosine"])
+def test_every_shortcut_gives_the_answers_that_dense_scores_give(model, monkeypatch):
+    def answers():
+        log = shop(users=150, items=200, events=4000).drop(columns="rating")
+        found = recbench.fit(log, model, task="next-item", seen="exclude")
+        common = log.item.value_counts().index[:20].tolist()
+        tables = [found.recommend(n=3, explain=True), found.similar(common, 3)]
+        tables.append(found.recommend_group(["u1", "u2", "u3"], n=3))
+        return bool(found.served.fitted.products or getattr(found.model, "sparse_", 0)), tables
+
+    had_shortcut, expected = answers()
+    monkeypatch.setattr("recbench.ranking.fitted.MANY_ITEMS", 1)
+    monkeypatch.setattr("recbench_plugins.neighbours.similarity.SPARSE_COST", 0)
+    has_shortcut, found = answers()
+    assert (had_shortcut, has_shortcut) == (False, True)
+    for table, plain in zip(found, expected, strict=True):
+        pd.testing.assert_frame_equal(table, plain, rtol=1e-3)
 
 
 def test_a_subclass_with_its_own_scores_is_not_ranked_by_its_parents_vectors(monkeypatch):

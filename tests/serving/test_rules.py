@@ -129,6 +129,15 @@ def test_reasons_are_the_items_that_add_most_to_the_score(ease):
         assert because == sorted(helping, key=lambda own: -alone[own][item])[:3] != []
 
 
+def test_reasons_for_many_users_are_those_for_each_alone(ease, monkeypatch):
+    users = ease.recommend(n=1).user.tolist()[:12]
+    alone = [ease.recommend([user], 4, explain=True).because.tolist() for user in users]
+    monkeypatch.setattr("recbench.serving.explaining.BLOCK_CELLS", 2048)
+    together = ease.recommend(users, 4, explain=True).because.tolist()
+    assert together == [because for own in alone for because in own]
+    assert all(together)
+
+
 @pytest.mark.parametrize("model", ["popular", "bias"])
 def test_a_model_that_cannot_explain_says_so(frame, model, caplog):
     lists = recbench.fit(frame, model).recommend("u1", 2, explain=True)

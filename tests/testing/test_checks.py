@@ -83,6 +83,13 @@ BROKEN = {
     "lists_lead_with_true_scores": model(
         predict=lambda self, pairs: pairs.items, list_scores=lambda self, users: -self.scores(users)
     ),
+    "histories_lead_with_true_scores": model(
+        scores_for=block, list_scores_for=lambda self, histories: block(self, histories) + 1
+    ),
+    "histories_give_the_vectors": model(
+        user_vectors=lambda self, users: np.ones((len(users), 2)),
+        history_vectors=lambda self, histories: np.zeros((len(histories), 2)),
+    ),
     "vectors_give_the_scores": model(
         item_vectors=lambda self: np.ones((self._n_items, 2)),
         user_vectors=lambda self, users: np.ones((len(users), 2)),

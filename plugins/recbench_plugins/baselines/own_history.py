@@ -36,12 +36,17 @@ class OwnHistory(recbench.Model):
         return np.asarray(self._faded(histories.events).toarray() + self.nudges_)
 
     def list_scores(self, users: Array) -> Sparse:
-        own = self.own_[users]
-        own.data += self.nudges_[own.indices]
-        return own
+        return self._nudged(self.own_[users])
+
+    def list_scores_for(self, histories: recbench.Histories) -> Sparse:
+        return self._nudged(self._faded(histories.events))
 
     def cost(self, data: recbench.Ratings) -> float:
         return data.n_events * 1e-7
+
+    def _nudged(self, own: Sparse) -> Sparse:
+        own.data += self.nudges_[own.indices]
+        return own
 
     def _faded(self, events: recbench.Events) -> Sparse:
         """Ages count from each user's last event, which leaves their items in the same order."""

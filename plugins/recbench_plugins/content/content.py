@@ -43,7 +43,7 @@ class Content(recbench.Model):
             sparse.diags_array(scale.astype(np.float32)) @ features
             for scale in (weights, lengths**self.length)
         )
-        self.left_, self.right_ = self.ridge_.split(left), self.ridge_.transposed(right)
+        self.left_, self.right_ = self.ridge_.split(left), self.ridge_.split(right)
         self.neighbours_ = Neighbours(train, weights, self.neighbours) if self.smoothing else None
         self.newcomers_ = Newcomers(train) if train.user_side.described and len(train) else None
 
@@ -65,10 +65,8 @@ class Content(recbench.Model):
         return 1 + 1e-6 * (len(data) + data.n_items)
 
     def _regressed(self, likes: Sparse | Array) -> Array:
-        from scipy import sparse
-
         common, rare = (likes @ part for part in self.left_)
-        return self.ridge_.products((common, sparse.csr_array(rare)), self.right_)
+        return self.ridge_.products((common, rare), self.right_)
 
 
 @recbench.hookimpl

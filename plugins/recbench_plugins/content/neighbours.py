@@ -22,11 +22,12 @@ class Neighbours:
         return votes @ self.rows
 
     def _votes(self, histories: Sparse, users: Array) -> Sparse:
-        nearness, rows = (histories @ self.columns).toarray(), np.arange(len(users))
-        nearness[rows, users] = 0  # a user's training row may hold more than this history does
-        nearest = recbench.best_of(nearness, sparse.csr_array(nearness.shape), self.count)
-        votes = np.take_along_axis(nearness, nearest, axis=1) ** 2
+        nearness, rows = histories @ self.columns, np.arange(len(users))
+        # A user's training row may hold more than this history does.
+        own = sparse.csr_array((np.ones(len(users)), (rows, users)), nearness.shape)
+        nearest = recbench.best_of(nearness, own, self.count)
+        votes = np.where(nearest >= 0, recbench.scores_at(nearness, nearest), 0) ** 2
         votes /= np.maximum(votes.sum(axis=1, keepdims=True), 1e-30)
         votes *= np.sqrt(np.diff(histories.indptr))[:, None]
-        cells = rows.repeat(self.count), nearest.ravel()
+        cells = rows.repeat(self.count), nearest.clip(0).ravel()
         return sparse.csr_array((votes.ravel(), cells), nearness.shape)

@@ -1,13 +1,8 @@
 """The loops behind the features of similar items and of shared attributes."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-from recbench import Array, kernel
-
-Rows: TypeAlias = tuple[Array, Array, Array]
-"""Where each row starts, its columns, and a taste and an error for each."""
+from recbench import Array, Rows, kernel
 
 SIMILAR_FEATURES = 12
 SHARED_FEATURES = 4

@@ -22,7 +22,7 @@ class Traits(NamedTuple):
     axes: Array
     """A few numbers for each code, for the learner to see as they are."""
 
-    def features(self, rows: kernels.Rows, owners: Array, codes: Array) -> Array:
+    def features(self, rows: recbench.Rows, owners: Array, codes: Array) -> Array:
         """Each code's axes, and how its owner's `rows` went where they share its features."""
         output = np.zeros((len(codes), kernels.SHARED_FEATURES), np.float32)
         held, sought = ((m.indptr, m.indices, m.data) for m in (self.held, self.sought))

@@ -82,10 +82,13 @@ class Als(recbench.Model):
         return self._product(self.users_[users])
 
     def scores_for(self, histories: recbench.Histories) -> Array:
-        return self._product(self._vectors(histories.ratings))
+        return self._product(self.history_vectors(histories))
 
     def user_vectors(self, users: Array) -> Array:
         return np.asarray(self.users_[users])
+
+    def history_vectors(self, histories: recbench.Histories) -> Array:
+        return self._vectors(histories.ratings)
 
     def item_vectors(self) -> Array:
         lifts = self.fading_.lifts

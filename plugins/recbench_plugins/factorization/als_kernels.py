@@ -5,7 +5,7 @@ There G costs a row next to nothing, and as the preconditioner it leaves few ste
 
 import numpy as np
 
-from recbench import Array, kernel
+from recbench import Array, Rows, kernel
 from recbench.lanes import WIDTH, full, load, prefetch, store, total
 from recbench_plugins.factorization.vector_kernels import dot
 
@@ -22,12 +22,12 @@ def improve(
     X: Array,
     Y: Array,
     G: Array,
-    rows: tuple[Array, Array, Array],
+    rows: Rows,
     steps: int,
 ) -> None:
     """Move each row of X towards its solution, from where it stands.
 
-    `G` is the diagonal, as a matrix of one row. `rows` holds the confidences c, as CSR arrays.
+    `G` is the diagonal, as a matrix of one row. `rows` holds the confidences c.
     """
     (starts, columns, confidences), width = rows, X.shape[1]
     work, inverse = np.zeros((4, width), np.float32), ONE / G

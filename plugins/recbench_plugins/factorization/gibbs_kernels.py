@@ -1,15 +1,10 @@
 """The loops that draw a side's vectors in the Gibbs sampler."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-from recbench import Array, kernel
+from recbench import Array, Rows, kernel
 from recbench.lanes import WIDTH, full, load, prefetch, store, total
 from recbench_plugins.factorization.vector_kernels import dot
-
-Rows: TypeAlias = tuple[Array, Array, Array]
-"""Where each row of a sparse matrix starts, its columns, and its values."""
 
 CHUNK = 128
 """Ratings gathered at a time, so that they stay in the fastest cache."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from recbench import Array, kernel
+from recbench import Array, Rows, kernel
 from recbench.lanes import WIDTH, full, load, prefetch, store, total
-from recbench_plugins.factorization.gibbs_kernels import AHEAD, ONE, ZERO, Rows, aligned
+from recbench_plugins.factorization.gibbs_kernels import AHEAD, ONE, ZERO, aligned
 
 
 @kernel

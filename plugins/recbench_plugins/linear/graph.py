@@ -1,15 +1,10 @@
 """Products with a sparse matrix R, and its leading singular vectors."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 import recbench
-from recbench import Array, kernel, lanes
+from recbench import Array, Rows, kernel, lanes
 from recbench.lanes import WIDTH
-
-Rows: TypeAlias = tuple[Array, Array, Array]
-"""Where each row starts, its columns, and its values."""
 
 GAINS = 7, 11, 13, 13
 """For each round, the logarithm of how far the filter may favour the largest value over the least.

@@ -6,7 +6,6 @@ import numpy as np
 
 import recbench
 from recbench import Array, param, rows_of
-from recbench_plugins.linear.catalogue import WarmItems
 
 MAX_RANK = 512
 MAX_CELLS = 40_000_000
@@ -27,7 +26,7 @@ class GraphFilter(recbench.Model):
         "by_user_": "holders -> warm",
         "by_item_": "warm -> holders",
         "vectors_": "warm rank",
-        "warm_.items": "warm",
+        "warm_.codes": "warm",
     }
 
     rank: int | None = param(
@@ -52,10 +51,10 @@ class GraphFilter(recbench.Model):
         self.alpha_ = 0.3**sparseness if self.alpha is None else self.alpha
         self.beta_ = 0.2 + 0.2 * sparseness if self.beta is None else self.beta
         self.fading_ = recbench.Fading.of(train, self.fading)
-        self.warm_ = WarmItems(np.flatnonzero(train.item_counts), train)
-        self.degrees_ = train.item_counts[self.warm_.items].astype(np.float32)
+        self.warm_ = recbench.Subset.warm(train.item_counts)
+        self.degrees_ = train.item_counts[self.warm_.codes].astype(np.float32)
         degrees = train.user_counts[train.users] * train.item_counts[train.items]
-        graph = train.matrix(degrees**-0.5)[np.flatnonzero(train.user_counts)][:, self.warm_.items]
+        graph = train.matrix(degrees**-0.5)[np.flatnonzero(train.user_counts)][:, self.warm_.codes]
         self.by_user_, self.by_item_ = rows_of(graph), rows_of(graph.T.tocsr())
         rank = self._rank(train) if self.alpha_ else 0
         self.vectors_ = leading_vectors(self.by_user_, self.by_item_, rank, rng)
@@ -64,7 +63,7 @@ class GraphFilter(recbench.Model):
         from recbench_plugins.linear.graph import add_two_steps
 
         scales = self.degrees_ ** np.float32(self.beta_)
-        signals = self.fading_.matrix(histories.ratings)[:, self.warm_.items]
+        signals = self.fading_.matrix(histories.ratings)[:, self.warm_.codes]
         signals.data /= scales[signals.indices]
         scores = (np.float32(self.alpha_) * (signals @ self.vectors_)) @ self.vectors_.T
         recbench.in_parallel(add_two_steps, rows_of(signals), self.by_item_, self.by_user_, scores)

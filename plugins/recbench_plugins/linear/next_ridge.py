@@ -5,8 +5,7 @@ from typing import Self
 import numpy as np
 
 import recbench
-from recbench import Array, param
-from recbench_plugins.linear.catalogue import WarmItems
+from recbench import Array, Sparse, param
 
 DENSE_ITEMS = 5000
 SOURCES = 100
@@ -47,7 +46,8 @@ class NextRidge(recbench.Model):
         penalty = self.regularization or 40 * self.decay_
         # The most popular first, which keeps the rows of a triangle of SᵀS short.
         counts, events = train.events.item_counts, train.events
-        self.warm_ = WarmItems(np.argsort(-counts, stable=True)[: np.count_nonzero(counts)], train)
+        warm = np.argsort(-counts, stable=True)[: np.count_nonzero(counts)]
+        self.warm_ = recbench.Subset.of(warm, train.n_items)
         sequences = Sequences(events.users, self.warm_.places[events.items], self.fading_)
         if self.sources is None and len(self.warm_) <= DENSE_ITEMS:
             self.weights_ = sequences.dense_weights(penalty)
@@ -55,6 +55,9 @@ class NextRidge(recbench.Model):
             self.weights_ = sequences.sparse_weights(penalty, self.sources or SOURCES)
 
     def scores_for(self, histories: recbench.Histories) -> Array:
+        return recbench.dense(self.list_scores_for(histories))
+
+    def list_scores_for(self, histories: recbench.Histories) -> Array | Sparse:
         from scipy.sparse import csr_array
 
         owners, places = histories.events.users, self.warm_.places[histories.events.items]
@@ -64,8 +67,8 @@ class NextRidge(recbench.Model):
         product = csr_array((self.fading_[back[kept]], cells), shape, np.float32) @ self.weights_
         if isinstance(product, np.ndarray):
             return self.warm_.spread(product)
-        rows = product.data, self.warm_.items[product.indices], product.indptr
-        return np.asarray(csr_array(rows, (len(histories), len(self.warm_.places))).toarray())
+        rows = product.data, self.warm_.codes[product.indices], product.indptr
+        return csr_array(rows, (len(histories), len(self.warm_.places)))
 
     def settled(self) -> Self:
         return self.fresh({"decay": self.decay_})

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 import recbench
-from recbench import Array, Sparse, kernel
+from recbench import Array, Rows, Sparse, kernel
+from recbench.kernels import largest
 
 Log: TypeAlias = tuple[Array, Array, Array, Array, Array]
 """Each event's item, and its user's events before and after it; each item's start, and events."""
-Rows: TypeAlias = tuple[Array, Array, Array]
 
 GRAM_ENTRIES = 400
 SWEEPS = 30
@@ -20,13 +20,13 @@ class Sequences:
     """Users' events in order, over items that are numbered from the most popular."""
 
     def __init__(self, users: Array, items: Array, fading: Array) -> None:
-        order = np.argsort(users, kind="stable")
+        order = recbench.order_of(users)
         users, items, lengths = users[order], items[order], np.bincount(users)
         after = lengths.cumsum()[users] - 1 - np.arange(len(users))
         window = len(fading)
         before, after = (np.minimum(n, window) for n in (lengths[users] - 1 - after, after))
         starts = np.append(0, np.bincount(items).cumsum())
-        events = np.argsort(items, kind="stable")
+        events = recbench.order_of(items)
         self.log = items.astype(np.uint32), before, after, starts, events
         self.size = len(starts) - 1
 
@@ -93,18 +93,6 @@ def _fill(first: int, step: int, log: Log, table: Array, output: Array) -> None:
 
 
 @kernel
-def _bar(bits: Array, count: int) -> int:
-    """The `count`th largest of some floats, or else the least above 0, by way of their bits."""
-    bar = 0
-    for shift in range(30 if len(bits) > count else -1, -1, -1):
-        tried, reaching = np.int32(bar | 1 << shift), 0
-        for n in range(len(bits)):
-            reaching += bits[n] >= tried
-        bar = tried if reaching >= count else bar  # type: ignore[assignment]
-    return max(bar, 1)
-
-
-@kernel
 def _keep_strongest(
     first: int, step: int, log: Log, table: Array, scales: Array, triangle: bool, rows: Rows
 ) -> None:
@@ -118,13 +106,11 @@ def _keep_strongest(
             strengths[n] = sums[other] * scales[other]
             if triangle and other >= item:
                 strengths[n] = np.inf if other == item else 0
-        bits, place = strengths.view(np.int32), starts[item]
-        bar = _bar(bits, starts[item + 1] - place)
-        for tied in (False, True):
-            for n, other in enumerate(found):
-                if place < starts[item + 1] and (bits[n] == bar if tied else bits[n] > bar):
-                    columns[place], values[place] = other, sums[other]
-                    place += 1
+        place = starts[item]
+        for n in largest(strengths, starts[item + 1] - place):
+            if strengths[n] > 0:
+                columns[place], values[place] = found[n], sums[found[n]]
+                place += 1
         for other in found:
             sums[other] = 0
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from recbench import Array, kernel
+from recbench import Array, Rows, kernel
 from recbench.lanes import WIDTH, full, load, store
-from recbench_plugins.neighbours.kernels import Rows
 
 PANEL = 4 * WIDTH
 

@@ -1,12 +1,8 @@
-"""Walks over who shares what. A matrix arrives as CSR arrays: (starts, columns, values)."""
-
-from typing import TypeAlias
+"""Walks over who shares what."""
 
 import numpy as np
 
-from recbench import Array, kernel
-
-Rows: TypeAlias = tuple[Array, Array, Array]
+from recbench import Array, Rows, kernel
 
 
 @kernel

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 import recbench
-from recbench import Array, Sparse, param, rows_of
-
-if TYPE_CHECKING:
-    from recbench_plugins.neighbours.kernels import Rows
+from recbench import Array, Rows, Sparse, param, rows_of
 
 SPARSE_COST = 10
 """A term of a sparse product costs about as much as this many cells of a dense one."""
@@ -92,17 +89,22 @@ class ProductModel(recbench.Model):
     def scores(self, users: Array) -> Array:
         return self._product(self.histories_[users])
 
-    def list_scores(self, users: Array) -> Array | Sparse:
-        """Sparse where a history reaches little of the catalogue, so ranking visits only that."""
-        if not self.sparse_:
-            return self.scores(users)
-        size, lifts = self.histories_.shape[1], self.fading_.lifts
-        norms = np.ones(len(users)), np.ones(size, np.float32) if lifts is None else 1 / lifts
-        left = self.left(self.histories_[users])
-        return nearest(left, self.right_, norms, 0, size, diagonal=True)
-
     def scores_for(self, histories: recbench.Histories) -> Array:
         return self._product(self.fading_.matrix(histories.ratings))
+
+    def list_scores(self, users: Array) -> Array | Sparse:
+        return self._list_product(self.histories_[users])
+
+    def list_scores_for(self, histories: recbench.Histories) -> Array | Sparse:
+        return self._list_product(self.fading_.matrix(histories.ratings))
+
+    def _list_product(self, histories: Sparse) -> Array | Sparse:
+        """Sparse where a history reaches little of the catalogue, so ranking visits only that."""
+        if not self.sparse_:
+            return self._product(histories)
+        (count, size), lifts = histories.shape, self.fading_.lifts
+        norms = np.ones(count), np.ones(size, np.float32) if lifts is None else 1 / lifts
+        return nearest(self.left(histories), self.right_, norms, 0, size, diagonal=True)
 
     def _product(self, histories: Sparse) -> Array:
         from recbench_plugins.neighbours.kernels import multiply

@@ -1,11 +1,6 @@
-"""Where torch computes, in which type, and on how many threads."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Where torch computes, and in which type."""
 
 import torch
-
-import recbench
 
 
 def device() -> torch.device:
@@ -21,14 +16,3 @@ def quickest_type(device: torch.device) -> torch.dtype:
     else:
         native = get_host_cpu_features().get("avx512bf16", False)
     return torch.bfloat16 if native else torch.float32
-
-
-@contextmanager
-def job_threads() -> Iterator[None]:
-    """torch may be imported after the job's limit was set, and keeps a count of its own."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(recbench.threads())
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+import recbench
 from recbench import Array
 from recbench_plugins.neural import hardware
 from recbench_plugins.neural.packing import Sequences
@@ -86,7 +87,7 @@ def last_states(
     tensors = {k: torch.tensor(v, device=device) for k, v in weights.items() if k != "items"}
     last = np.zeros((len(sequences.lengths), factors), np.float32)
     batches = sequences.endings(length, CPU_BATCH if device.type == "cpu" else GPU_BATCH)
-    with hardware.job_threads():
+    with recbench.holding_threads(torch):
         for rows, items, positions in batches:
             vectors = torch.as_tensor(weights["items"][items], device=device)
             places = torch.as_tensor(positions, device=device)

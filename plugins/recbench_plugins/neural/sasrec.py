@@ -59,11 +59,11 @@ class Sasrec(recbench.Model):
             raise ValueError(f"{self.heads} heads do not divide {self.factors} factors")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-        from recbench_plugins.neural.hardware import job_threads
+        import torch
 
         # A generator of its own, so that a settled copy with the same seed repeats this fit.
         own = np.random.default_rng(recbench.draw_seed(rng))
-        with job_threads():
+        with recbench.holding_threads(torch):
             self.epochs_ = self._search(train, rng) if self.epochs is None else self.epochs
             training = self._start(train, own)
             for _ in range(self.epochs_):
@@ -75,10 +75,7 @@ class Sasrec(recbench.Model):
 
         sequences = self._sequences(histories)
         states = last_states(self.weights_, sequences, self.layers, self.heads)
-        scores = np.zeros((len(histories), len(self.places_)), np.float32)
-        warm = np.flatnonzero(self.places_ >= 0)
-        scores[:, warm] = states @ self.weights_["items"][: len(warm)].T
-        return scores
+        return self.warm_.spread(states @ self.weights_["items"][: len(self.warm_)].T)
 
     def settled(self) -> Self:
         return self.fresh({"epochs": self.epochs_})
@@ -113,14 +110,13 @@ class Sasrec(recbench.Model):
     def _start(self, train: recbench.Ratings, rng: np.random.Generator) -> Training:
         from recbench_plugins.neural.training import Recipe, Training
 
-        warm = train.item_counts > 0
-        self.places_ = np.where(warm, warm.cumsum() - 1, -1)
+        self.warm_ = recbench.Subset.warm(train.item_counts)
         sequences = self._sequences(recbench.Histories.of(train.events))
         steps = np.append(sequences.lengths[sequences.lengths > 1] - 1, 1)
         # A position that no history reaches would stay untrained.
         length = int(min(self.length or min(np.ceil(np.quantile(steps, 0.99)), 100), steps.max()))
         cells = max(self.batch, length) * (20 * self.factors + 4 * self.heads * length)
-        size = 7 * self.factors * (warm.sum() + 6 * self.layers * self.factors)
+        size = 7 * self.factors * (len(self.warm_) + 6 * self.layers * self.factors)
         recbench.require_memory(4 * (size + self.layers * cells), "its network")
         recipe = Recipe(
             self.factors,
@@ -142,7 +138,7 @@ class Sasrec(recbench.Model):
 
     def _sequences(self, histories: recbench.Histories) -> Sequences:
         """Without the items that have no vector."""
-        places = self.places_[histories.events.items]
+        places = self.warm_.places[histories.events.items]
         lengths = np.bincount(histories.events.users[places >= 0], minlength=len(histories))
         return Sequences(places[places >= 0], lengths)
 

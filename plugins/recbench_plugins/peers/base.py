@@ -1,6 +1,5 @@
 """What the peers share: they learn only the users and items that have a training row."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,23 +9,6 @@ from recbench import Array
 
 INSTALL = "pip install '.[peers]' in recbench's folder"
 UNSAVED = {"saving": "it holds an object of another library"}
-
-
-@dataclass(frozen=True)
-class Known:
-    """The codes of one side that a library knows, which it numbers from 0."""
-
-    codes: Array
-    places: Array
-    """Each code's number in the library, or -1."""
-
-    @classmethod
-    def of(cls, mask: Array) -> "Known":
-        places = np.where(mask, np.cumsum(mask != 0) - 1, -1).astype(np.int32)
-        return cls(np.flatnonzero(mask), places)
-
-    def __len__(self) -> int:
-        return len(self.codes)
 
 
 class Peer(recbench.Model):
@@ -44,7 +26,7 @@ class Peer(recbench.Model):
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
         if not len(train):
             raise recbench.Skip("there is no like to learn from")
-        self.users_, self.items_ = Known.of(train.user_counts), Known.of(train.item_counts)
+        self.users_, self.items_ = map(recbench.Subset.warm, (train.user_counts, train.item_counts))
         self.learn(train, recbench.draw_seed(rng))
 
     def scores(self, users: Array) -> Array:

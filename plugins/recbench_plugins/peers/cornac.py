@@ -104,7 +104,7 @@ class Sequential(Ranker):
     def dataset(self, train: recbench.Ratings, seed: int) -> Any:
         from cornac.data import SequentialDataset
 
-        events = train.events.take(np.argsort(train.events.users, kind="stable"))
+        events = train.events.take(recbench.order_of(train.events.users))
         fields = self._fields(events)
         return SequentialDataset(
             **fields,
@@ -135,14 +135,9 @@ def _holding_torch(seed: int) -> Iterator[None]:
         return
     import torch
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(recbench.threads())
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    with recbench.holding_threads(torch), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 @recbench.hookimpl

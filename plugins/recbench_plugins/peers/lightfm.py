@@ -9,7 +9,7 @@ import numpy as np
 
 import recbench
 from recbench import Array, param
-from recbench_plugins.peers.base import INSTALL, UNSAVED, Known, Peer, instance_spec
+from recbench_plugins.peers.base import INSTALL, UNSAVED, Peer, instance_spec
 
 
 class _LightFm(Peer):
@@ -35,8 +35,8 @@ class _LightFm(Peer):
         known = users[self.users_.codes], items[self.items_.codes]
         model.fit(likes, *known, epochs=self.epochs, num_threads=recbench.threads())
         # From here on, whoever has a feature is known, with a training row or without.
-        self.users_ = Known.of(np.diff(users.indptr) + train.user_counts)
-        self.items_ = Known.of(np.diff(items.indptr) + train.item_counts)
+        self.users_ = recbench.Subset.warm(np.diff(users.indptr) + train.user_counts)
+        self.items_ = recbench.Subset.warm(np.diff(items.indptr) + train.item_counts)
         self.user_bias_, self.left_ = model.get_user_representations(users[self.users_.codes])
         self.item_bias_, self.right_ = model.get_item_representations(items[self.items_.codes])
 
@@ -47,7 +47,7 @@ class _LightFm(Peer):
     def covers(self, users: Array) -> Array:
         return np.asarray(self.users_.places[users] >= 0)
 
-    def _features(self, side: recbench.Entities, warm: Known, ids: bool) -> Any:
+    def _features(self, side: recbench.Entities, warm: recbench.Subset, ids: bool) -> Any:
         """Codes × features: an id for each warm code, then the attributes that warm codes have."""
         from scipy import sparse
 

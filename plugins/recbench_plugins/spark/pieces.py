@@ -54,7 +54,7 @@ def read(spark: Any, source: str, columns: str | None) -> tuple[DataFrame, recbe
         sample = cells.orderBy(F.rand(0)).limit(SAMPLE_ROWS).toArrow()
         events = _events(sample, head, name, columns)
         reader = _Reader(sample, head, name, events.notes[0], pa.table(columns_of(events)))
-        files = sorted(map(_path, lines.inputFiles()), key=_natural)
+        files = sorted(map(_path, lines.inputFiles()), key=reading.part_order)
         placed = cells.select("*", "_metadata.file_path", "_metadata.file_block_start")
         each = partial(reader.read, {file: part for part, file in enumerate(files)})
         rows = placed.mapInArrow(each, from_arrow_schema(_SCHEMA)).localCheckpoint()
@@ -128,11 +128,6 @@ def _by_block(cells: pa.Table) -> Iterator[tuple[str, int, pa.Table]]:
 
 def _path(address: str) -> str:
     return urlparse(address).path
-
-
-def _natural(path: str) -> str:
-    """`part-2` comes before `part-10`."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path)
 
 
 @contextmanager

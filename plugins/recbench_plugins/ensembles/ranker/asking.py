@@ -15,6 +15,7 @@ Features: TypeAlias = dict[str, Array]
 """Named columns, each questions × candidates or questions × 1."""
 
 MAX_KINDS = 5
+WIDE = 8192
 LATEST, LATEST_FOR_NEXT = 200, 40
 """The events of a history that are compared with the candidates."""
 
@@ -32,6 +33,8 @@ class Terms:
     """Seconds in which most events lie, or 0 without times. Scales of time are shares of it."""
     kinds: tuple[str, ...]
     """The commonest kinds of event, by name, since a rehearsal has codes of its own."""
+    wide: bool = False
+    """Whether there are so many items that sparse scores are worth having."""
     item_attributes: bool = False
     user_attributes: bool = False
 
@@ -44,7 +47,7 @@ class Terms:
         usage = np.bincount(events.kinds) if events.kinds is not None else np.zeros(0)
         kinds = tuple(events.kind_names[k] for k in np.argsort(-usage, stable=True)[:MAX_KINDS])
         flags = asked.sequential, asked.allows_seen, asked.respects_time, asked.per_user
-        return cls(*flags, not train.implicit, span, kinds, items, users)
+        return cls(*flags, not train.implicit, span, kinds, train.n_items > WIDE, items, users)
 
     def kinds_of(self, events: recbench.Events) -> Array:
         """Each event's place in `kinds`, or -1."""

@@ -30,6 +30,10 @@ class Audience:
             self.reach = np.zeros(train.n_items, bool)
             self.reach[_head(self.shares)] = True
 
+    @property
+    def same_for_all(self) -> bool:
+        return not (self.lifts or self.friends)
+
     def covers(self, users: Array) -> Array:
         covered = np.zeros(len(users), bool)
         if self.lifts:
@@ -40,9 +44,9 @@ class Audience:
 
     def answer(self, histories: Histories) -> Array:
         scores = np.broadcast_to(self.shares, (len(histories), len(self.shares)))
-        scores = scores.copy() if self.lifts or self.friends else scores
+        scores = scores if self.same_for_all else scores.copy()
         if self.lifts:
-            scores[:, self.lifts.items] *= self.lifts.of(histories.users)
+            scores[:, self.lifts.head.codes] *= self.lifts.of(histories.users)
         if self.friends:
             votes = self.friends.of(histories.users).tocoo()
             scores[votes.row, votes.col] += self.friends.weight * votes.data
@@ -52,7 +56,7 @@ class Audience:
         users, items, found = batch.histories.users, batch.candidates.clip(0), {}
         if self.lifts:
             lifts = np.pad(self.lifts.of(users), ((0, 0), (0, 1)), constant_values=1)
-            found["lift"] = np.take_along_axis(lifts, self.lifts.places[items], axis=1)
+            found["lift"] = np.take_along_axis(lifts, self.lifts.head.places[items], axis=1)
         if self.friends:
             votes = self.friends.of(users)
             found["friends"] = votes[np.arange(len(users))[:, None], items].toarray()
@@ -70,16 +74,14 @@ class _Lifts:
     """
 
     def __init__(self, likes: recbench.Ratings, shares: Array) -> None:
-        self.items = _head(shares)
-        self.places = np.full(likes.n_items, -1, np.int32)
-        self.places[self.items] = np.arange(len(self.items))
+        self.head = recbench.Subset.of(_head(shares), likes.n_items)
         table, warm = likes.user_side.features, np.flatnonzero(likes.user_counts)
         usage = np.bincount(table[warm].indices, minlength=table.shape[1])
         self.table = table[:, np.argsort(-usage, kind="stable")[:ATTRIBUTES]]
         self.described = np.diff(self.table.indptr) > 0
 
         # A user weighs 1, however many items they have; this is their share of each.
-        rows = likes.matrix(1 / (likes.user_counts[likes.users] + 10))[warm][:, self.items]
+        rows = likes.matrix(1 / (likes.user_counts[likes.users] + 10))[warm][:, self.head.codes]
         inputs, usual = self.table[warm].astype(np.float64), rows.mean(axis=0)
         self.centre = inputs.mean(axis=0)
         gram = (inputs.T @ inputs).toarray() - len(warm) * np.outer(self.centre, self.centre)

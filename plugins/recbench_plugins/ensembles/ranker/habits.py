@@ -3,8 +3,9 @@
 import numpy as np
 
 import recbench
-from recbench import Array
+from recbench import Array, kernel
 from recbench_plugins.ensembles.ranker.asking import Batch, Features
+from recbench_plugins.ensembles.ranker.paths import mark
 
 NEVER = 1e9
 
@@ -39,7 +40,7 @@ class Habits:
         begins |= not terms.span
         occasions = np.bincount(events.users[begins], minlength=shape[0])
 
-        places = _places(events, batch.candidates)
+        places = _places(histories.starts, events.items, batch.candidates, events.n_items)
         rows = np.flatnonzero(places >= 0)
         owners, ages = events.users[rows], ages[rows]
         cells = owners.astype(np.int64) * shape[1] + places[rows]
@@ -78,9 +79,13 @@ class Habits:
         return found
 
 
-def _places(events: recbench.Events, candidates: Array) -> Array:
+@kernel
+def _places(starts: Array, items: Array, candidates: Array, size: int) -> Array:
     """The place of each event's item among its history's candidates, or -1."""
-    # The last column takes the empty places. Few of the table's pages are ever touched.
-    table = np.zeros((len(candidates), events.n_items + 1), np.int16)
-    np.put_along_axis(table, candidates, np.arange(1, candidates.shape[1] + 1), axis=1)
-    return np.asarray(table[events.users, events.items] - 1)
+    marks, places = np.full(size, -1, np.int16), np.empty(len(items), np.int16)
+    for row in range(len(candidates)):
+        mark(marks, candidates[row], True)
+        for event in range(starts[row], starts[row + 1]):
+            places[event] = marks[items[event]]
+        mark(marks, candidates[row], False)
+    return places

@@ -10,8 +10,6 @@ from recbench_plugins.ensembles.ranker.lessons import DISCOUNTS, Lessons
 from recbench_plugins.ensembles.ranker.panel import Opinions, Panel
 
 LEAST_SHARE = 0.04
-BLOCK_CELLS = 1 << 23
-BLOCK_QUESTIONS = 500
 
 
 class Hearing:
@@ -54,9 +52,8 @@ class Hearing:
 
     def _opinions(self, rows: Array) -> Iterator[tuple[Array, Histories, Opinions]]:
         """Of the questions that have a history: the others never come before the trees."""
-        step = int(np.clip(BLOCK_CELLS // len(self.panel.new), 1, BLOCK_QUESTIONS))
-        for start in range(0, len(rows), step):
-            histories = self.questions.histories(block := rows[start : start + step])
+        for run in self.panel.blocks(len(rows)):
+            histories = self.questions.histories(block := rows[run])
             self.asked += len(block)
             if len(filled := np.flatnonzero(histories.lengths)):
                 if len(filled) < len(block):

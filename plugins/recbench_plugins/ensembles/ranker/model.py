@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import recbench
-from recbench import Array, Histories, Ratings, param
-from recbench_plugins.ensembles.reranking import reranked
+from recbench import Array, Histories, Ratings, Sparse, param
 
 if TYPE_CHECKING:
     from recbench_plugins.ensembles.ranker.asking import Terms
@@ -81,25 +80,35 @@ class XgboostRanker(recbench.Model):
             self.panel_.summon(train)
 
     def scores_for(self, histories: Histories) -> Array:
-        panel = self.panel_
-        if self.scorer_ and len(histories):
-            opinions = panel.consult(histories, self.allowed_, self.candidates)
-            candidates, said = panel.shortlist(opinions, self.shares_)
-            logits = np.full(candidates.shape, -np.inf, np.float32)
-            features = panel.features(histories, candidates, said)[1]
-            logits[candidates >= 0] = self.scorer_.scores(features)
-            scores = _as_chances(opinions.scores[self.leader_], candidates, logits)
-        else:
-            scores = np.array(panel.scores(self.leader_, histories))
+        scores = np.require(recbench.dense(self._scores(histories)), requirements="W")
         if len(empty := np.flatnonzero(histories.lengths == 0)):
-            scores[empty] = panel.audience.answer(histories.take(empty))
+            scores[empty] = self.panel_.audience.answer(histories.take(empty))
         return scores
+
+    def list_scores_for(self, histories: Histories) -> Array | Sparse:
+        from scipy import sparse
+
+        if not self.panel_.sparse or self.leader_ == len(self.panel_.bases):
+            return self.scores_for(histories)
+        runs = self.panel_.blocks(len(histories))
+        return sparse.vstack([self._scores(histories.take(run)) for run in runs], "csr")
 
     def covers(self, users: Array) -> Array:
         return self.panel_.audience.covers(users)
 
     def cost(self, data: Ratings) -> float:
         return 2 + 4e-5 * data.n_events + 3 * sum(b.cost(data) or 0 for b in self.base or ())
+
+    def _scores(self, histories: Histories) -> Array | Sparse:
+        panel = self.panel_
+        if not (self.scorer_ and len(histories)):
+            return panel.scores(self.leader_, histories)
+        opinions = panel.consult(histories, self.allowed_, self.candidates)
+        candidates, said = panel.shortlist(opinions, self.shares_)
+        logits = np.full(candidates.shape, -np.inf, np.float32)
+        features = panel.features(histories, candidates, said)[1]
+        logits[candidates >= 0] = self.scorer_.scores(features)
+        return _as_chances(opinions.scores[self.leader_], candidates, logits)
 
     def _lessons(self, train: Ratings) -> int:
         return self.questions or int(np.clip(train.n_events // 20, *LESSONS))
@@ -114,18 +123,31 @@ class XgboostRanker(recbench.Model):
         } | ({"max_depth": self.depth} if self.depth else {})
 
 
-def _as_chances(base: Array, candidates: Array, logits: Array) -> Array:
-    """The candidates' softmax, and below it the base's other scores, scaled down to match.
+def _as_chances(base: Array | Sparse, candidates: Array, logits: Array) -> Array | Sparse:
+    """The candidates' softmax, and below it the base's other scores, scaled down to fit.
 
     Chances can be averaged over a group's members, where logits have no common origin.
     """
+    from scipy import sparse
+
     filled = candidates >= 0
     chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True, initial=-1e30), -50))
     chances /= chances.sum(axis=1, keepdims=True)
-    lowest = chances.min(axis=1, keepdims=True, where=filled, initial=1)
-    sizes = np.abs(np.nan_to_num(np.take_along_axis(base, candidates, axis=1), posinf=0, neginf=0))
-    largest = sizes.max(axis=1, keepdims=True, where=filled, initial=0)
-    return reranked(base * (lowest / np.where(largest > 0, largest, 1)), candidates, chances)
+    lowest = chances.min(axis=1, where=filled, initial=1)
+    cells = np.nonzero(filled)[0], candidates[filled]
+
+    def scales(largest: Array) -> Array:
+        return np.asarray(lowest / np.where(largest > 0, 2 * largest, 2))
+
+    if isinstance(base, np.ndarray):
+        scores: Array = base * scales(base.max(axis=1))[:, None]
+        scores[cells] = chances[filled]
+        return scores
+    # scipy's own `max` would sort each row first.
+    largest = np.maximum.reduceat(np.append(base.data, np.float32(0)), base.indptr[:-1])
+    below = base.data * scales(largest).repeat(np.diff(base.indptr)), base.indices, base.indptr
+    top = sparse.csr_array((chances[filled], cells), base.shape)
+    return top.maximum(sparse.csr_array(below, base.shape))
 
 
 def _terms(train: Ratings, rng: np.random.Generator) -> Terms:

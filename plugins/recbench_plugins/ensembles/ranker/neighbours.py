@@ -6,8 +6,9 @@ import numpy as np
 
 import recbench
 from recbench import Array, kernel
+from recbench.kernels import largest
 from recbench_plugins.ensembles.ranker.asking import LATEST, Batch, Features, Terms
-from recbench_plugins.ensembles.ranker.paths import Paths, largest, mark, shapes_of
+from recbench_plugins.ensembles.ranker.paths import Paths, mark, shapes_of
 
 NEIGHBOURS = 150
 VISITS = 2000
@@ -38,9 +39,7 @@ class Neighbours:
         self.fades = terms.cut
         if self.fades and pairs.times is not None:
             ages = (pairs.times.max() - pairs.times) / terms.span
-            self.freshness[:] = np.exp(-np.minimum(12 * ages, 30))[
-                np.argsort(pairs.users, stable=True)
-            ]
+            self.freshness[:] = np.exp(-np.minimum(12 * ages, 30))[recbench.order_of(pairs.users)]
 
     def features(self, batch: Batch) -> Features:
         history = batch.histories.starts, batch.histories.events.items, self.rarity

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 import recbench
 from recbench import Array, Histories, Sparse, kernel
@@ -19,11 +19,14 @@ from recbench_plugins.ensembles.ranker.paths import Paths, mark
 from recbench_plugins.ensembles.ranker.standing import Standing
 from recbench_plugins.ensembles.ranker.transitions import Transitions
 
+BLOCK_CELLS = 1 << 23
+BLOCK_QUESTIONS = 500
+
 
 class Opinions(NamedTuple):
     """One entry for each source of candidates."""
 
-    scores: list[Array]
+    scores: list[Array | Sparse]
     tops: Array
     """Sources × questions × ranks of items; -1 where a list has run out."""
 
@@ -40,10 +43,20 @@ class Panel:
         self.new = train.item_counts == 0
         self.readers = [n for n, base in enumerate(bases) if "item attributes" in base.needs]
         self.witnesses: list[Witness] = []
+        first = Histories.of(train.take(np.arange(len(train)) < 1).events).take(train.users[:1])
+        blocks = (self.scores(source, first) for source in range(len(bases)))
+        self.sparse = terms.wide and self.audience.same_for_all and all(map(issparse, blocks))
+        """Whether no source fills a block of questions × items."""
 
     @property
     def sources(self) -> int:
         return len(self.bases) + 1 + len(self.readers)
+
+    def blocks(self, questions: int) -> list[Array]:
+        """Runs of questions that are few enough to be consulted on at once."""
+        fitting = BLOCK_QUESTIONS if self.sparse else BLOCK_CELLS // len(self.new)
+        step = int(np.clip(fitting, 1, BLOCK_QUESTIONS))
+        return np.split(np.arange(questions), range(step, questions, step))
 
     def summon(self, train: recbench.Ratings) -> None:
         """Fit the witnesses, which only `features` needs."""
@@ -53,10 +66,13 @@ class Panel:
         self.witnesses += [Transitions(paths, terms), Neighbours(train, paths, terms)]
         self.witnesses += [Likeness(train)] if terms.item_attributes else []
 
-    def scores(self, source: int, histories: Histories) -> Array:
-        sources: list[recbench.Model | Audience] = [*self.bases, self.audience]
-        asked = [*sources, *(sources[n] for n in self.readers)][source]
-        scores = np.asarray(asked.answer(histories), np.float32)
+    def scores(self, source: int, histories: Histories) -> Array | Sparse:
+        if source == len(self.bases):
+            return self.audience.answer(histories)
+        asked = self.bases[[*range(len(self.bases) + 1), *self.readers][source]]
+        sparse = self.terms.wide and asked.can("list_scores_for")
+        scores = asked.list_answer(histories) if sparse else asked.answer(histories)
+        scores = scores if issparse(scores) else np.asarray(scores, np.float32)
         if scores.shape != (shape := (len(histories), len(self.new))):
             raise ValueError(f"the base {asked} gave scores of shape {scores.shape}, not {shape}")
         return scores
@@ -86,7 +102,7 @@ class Panel:
         ranks[heard : len(self.bases) + 1] = n
         said = {f"rank {source}": -np.log1p(rank) for source, rank in enumerate(ranks)}
         for source, scores in enumerate(opinions.scores[:heard]):
-            own = np.nan_to_num(np.take_along_axis(scores, candidates, axis=1), posinf=0, neginf=0)
+            own = np.nan_to_num(recbench.scores_at(scores, candidates), posinf=0, neginf=0)
             own = np.where(candidates >= 0, own, own[:, :1])
             low, high = own.min(axis=1, keepdims=True), own.max(axis=1, keepdims=True)
             # Against the lowest, since a stranger's scores may have any origin and any unit.
@@ -107,16 +123,16 @@ class Panel:
         return list(found), np.moveaxis(table, 0, -1)[candidates >= 0]
 
 
-def _best(scores: Array, barred: Sparse, allowed: Array | None, n: int) -> Array:
+def _best(scores: Array | Sparse, barred: Sparse, allowed: Array | None, n: int) -> Array:
     """Less those that tie with the first that is left out, such as the zeros of a sparse model."""
     if allowed is not None:
         columns = np.flatnonzero(allowed).astype(np.int32)
         best = _best(scores[:, columns], barred[:, columns], None, n)
         return np.append(columns, np.int32(-1))[best]
-    best = np.full((len(scores), n + 1), -1, np.int32)
+    best = np.full((scores.shape[0], n + 1), -1, np.int32)
     found = recbench.best_of(scores, barred, n + 1)
     best[:, : found.shape[1]] = found
-    values = np.where(best >= 0, np.take_along_axis(scores, best, axis=1), -np.inf)
+    values = np.where(best >= 0, recbench.scores_at(scores, best), -np.inf)
     return np.where(values > values[:, -1:], best, -1)[:, :n]
 
 

@@ -19,7 +19,7 @@ class Paths(NamedTuple):
 
     @classmethod
     def of(cls, events: recbench.Events) -> "Paths":
-        order = np.argsort(events.users, kind="stable")
+        order = recbench.order_of(events.users)
         places = np.empty(len(events), np.uint32)
         places[order] = np.arange(len(events))
         return cls(
@@ -27,7 +27,7 @@ class Paths(NamedTuple):
             events.items[order].astype(np.uint32),
             events.users[order].astype(np.uint32),
             np.append(0, events.item_counts.cumsum()),
-            places[np.argsort(events.items, kind="stable")],
+            places[recbench.order_of(events.items)],
         )
 
 
@@ -48,26 +48,3 @@ def mark(places: Array, candidates: Array, present: bool) -> None:
     for place in range(len(candidates)):
         if candidates[place] >= 0:
             places[candidates[place]] = place if present else -1
-
-
-@kernel
-def largest(values: Array, count: int) -> Array:
-    """The places of the `count` largest values, in their own order. Of equals, the first.
-
-    Positive floats are ordered as their bits are, so the bar can be found one bit at a time.
-    """
-    bits, bar, above = values.view(np.int32), np.int32(0), 0
-    for shift in range(30 if len(bits) > count else -1, -1, -1):
-        tried, reaching = np.int32(bar | 1 << shift), 0
-        for n in range(len(bits)):
-            reaching += bits[n] >= tried
-        if reaching >= count:
-            bar = tried
-        else:
-            above = reaching
-    places, found, ties = np.empty(count, np.int64), 0, count - above
-    for n in range(len(bits)):
-        if bits[n] > bar or (bits[n] == bar and ties > 0):
-            places[found] = n
-            found, ties = found + 1, ties - (bits[n] == bar)
-    return places[:found]

@@ -85,7 +85,7 @@ class _Sums:
     def __init__(
         self, owners: Array, size: int, times: Array, columns: Array, rates: Array, terms: Terms
     ) -> None:
-        order = np.argsort(owners, kind="stable")
+        order = recbench.order_of(owners)
         self.starts = np.append(0, np.bincount(owners, minlength=size).cumsum())
         # One row more, for owners without an event to point at.
         self.times, sums = np.append(times[order], 0), columns[np.append(order, 0)]
@@ -120,7 +120,7 @@ def _marks(events: recbench.Events, terms: Terms) -> Features:
     """What is summed for each event. None of it depends on a later one."""
     marks = {"count": np.ones(len(events))}
     if terms.ordered:
-        order = np.argsort(events.users, kind="stable")
+        order = recbench.order_of(events.users)
         earlier = np.empty(len(events))
         starts = events.user_counts.cumsum() - events.user_counts
         earlier[order] = np.arange(len(events)) - starts[events.users[order]]

@@ -6,8 +6,9 @@ import numpy as np
 
 import recbench
 from recbench import Array, kernel
+from recbench.kernels import largest
 from recbench_plugins.ensembles.ranker.asking import LATEST, Batch, Features, Terms
-from recbench_plugins.ensembles.ranker.paths import Paths, largest, mark
+from recbench_plugins.ensembles.ranker.paths import Paths, mark
 
 ENTRIES = 3_000_000
 """About the most pairs of items that are kept. A list for the weeks ahead needs fewer."""
