@@ -43,7 +43,7 @@ class Content(recbench.Model):
             sparse.diags_array(scale.astype(np.float32)) @ features
             for scale in (weights, lengths**self.length)
         )
-        self.left_, self.right_ = self.ridge_.split(left), self.ridge_.split(right)
+        self.left_, self.right_ = self.ridge_.split(left), self.ridge_.stacked(right)
         self.neighbours_ = Neighbours(train, weights, self.neighbours) if self.smoothing else None
         self.newcomers_ = Newcomers(train) if train.user_side.described and len(train) else None
 

@@ -16,7 +16,7 @@ SOLVED = 2048
 """The commonest features are solved for together. Rarer ones seldom meet, so each goes alone."""
 DENSE = 0.2
 """With more of its cells filled than this, as with embeddings, a matrix is faster dense."""
-TILE = 256
+TILE = 128
 
 
 class Ridge:
@@ -36,40 +36,43 @@ class Ridge:
         common, rare = (sparse.csr_array(features[:, columns]) for columns in self.columns)
         return common.toarray() if common.nnz > DENSE * np.prod(common.shape) else common, rare
 
-    def products(self, left: Parts, right: Parts) -> Array:
+    def stacked(self, features: Sparse) -> tuple[Array, Sparse]:
+        """The same columns as `products` wants its right side: any dense ones, then the rest."""
+        common, rare = self.split(features)
+        if isinstance(common, np.ndarray):
+            return common, rare
+        return np.zeros((common.shape[0], 0), np.float32), sparse.hstack([common, rare], "csr")
+
+    def products(self, left: Parts, right: tuple[Array, Sparse]) -> Array:
         """left (FᵀF + λI)⁻¹ rightᵀ."""
-        common = self.inverse @ recbench.dense(left[0]).T
-        if isinstance(right[0], np.ndarray):
-            products: Array = common.T @ right[0].T
-        else:
-            products = np.zeros((common.shape[1], right[0].shape[0]), np.float32)
-            _add(common, right[0], products)
-        for block in recbench.blocks(len(products), len(self.rare_inverse)):
-            rare = recbench.dense(left[1][block]) * self.rare_inverse
-            _add(rare.T, right[1], products[block])
+        (dense, rest), size = right, len(self.inverse) + len(self.rare_inverse)
+        if rest.shape != (len(dense), size - dense.shape[1]):
+            raise ValueError("the features do not fit the weights")
+        products = np.empty((left[0].shape[0], len(dense)), np.float32)
+        for block in recbench.blocks(len(products), size):
+            common, rare = (recbench.dense(part[block]) for part in left)
+            weights = np.vstack([self.inverse @ common.T, (rare * self.rare_inverse).T])
+            first, last = np.split(weights, [dense.shape[1]])
+            rows = rest.indptr, rest.indices, rest.data
+            recbench.in_parallel(_multiply, lanes.padded(last), rows, products[block])
+            if len(first):
+                products[block] += first.T @ dense.T
         return products
 
 
-def _add(weights: Array, features: Sparse, output: Array) -> None:
-    """`output` += (features × weights)ᵀ."""
-    if features.shape != (output.shape[1], len(weights)):
-        raise ValueError("the features do not fit the weights")
-    rows = features.indptr, features.indices, features.data
-    recbench.in_parallel(_add_product, lanes.padded(weights), rows, output)
-
-
 @kernel
-def _add_product(first: int, step: int, weights: Array, features: Rows, output: Array) -> None:
-    (starts, columns, values), sums = features, np.empty((TILE, WIDTH), np.float32)
-    for start in range(0, len(output), WIDTH):
-        for tile in range(first * TILE, output.shape[1], step * TILE):
-            size = min(TILE, output.shape[1] - tile)
-            for n in range(size):
+def _multiply(first: int, step: int, weights: Array, features: Rows, output: Array) -> None:
+    """`output` = (features × weights)ᵀ."""
+    (starts, columns, values), sums = features, np.empty((TILE, weights.shape[1]), np.float32)
+    for tile in range(first * TILE, output.shape[1], step * TILE):
+        size = min(TILE, output.shape[1] - tile)
+        for n in range(size):
+            for start in range(0, weights.shape[1], WIDTH):
                 total = lanes.full(0)
                 for m in range(np.uint64(starts[tile + n]), np.uint64(starts[tile + n + 1])):
                     total += lanes.load(weights, columns[m], start) * lanes.full(values[m])
-                lanes.store(sums, n, 0, total)
-            for lane in range(min(WIDTH, len(output) - start)):
-                part = output[start + lane, tile : tile + size]
-                for n in range(size):
-                    part[n] += sums[n, lane]
+                lanes.store(sums, n, start, total)
+        for row in range(len(output)):
+            part = output[row, tile : tile + size]
+            for n in range(size):
+                part[n] = sums[n, row]
