@@ -3,6 +3,7 @@
 Every click command in a module of this package is added.
 """
 
+import gc
 import importlib
 import io
 import os
@@ -96,6 +97,7 @@ def main() -> None:
         _fail(explain(error), 2)
     finally:
         _flush()
+        gc.freeze()  # or Python would search every library's objects for garbage as it exits
 
 
 def _fail(message: str, status: int) -> None:

@@ -47,7 +47,7 @@ class RatingTask(Task):
         return None if model.output == "rating" else "gives scores, not ratings; use --task top-n"
 
     def default_models(self, ratings: Ratings) -> list[str]:
-        papers = "fcm-pmf", "bagging-bp-pmf", "adaboost-bp-pmf", "adaboost-svm-pmf", "xgboost-bpmf"
+        papers = "fcm-pmf", "adaboost-svm-pmf", "bagging-bp-pmf", "adaboost-bp-pmf", "xgboost-bpmf"
         surprise = "surprise-baseline", "surprise-svd", "surprise-knn-baseline"
         return ["mean", "bias", "pmf", *papers, *surprise]
 

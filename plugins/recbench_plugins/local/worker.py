@@ -1,6 +1,7 @@
 """What runs inside a worker process."""
 
 import functools
+import gc
 import os
 import pickle
 import shutil
@@ -28,6 +29,7 @@ def share(data: object, folder: Path) -> None:
 
 def start(folder: Path) -> None:
     os.dup2(2, 1)  # whatever a model prints stays out of the results
+    gc.set_threshold(*gc.get_threshold()[:2], 200)  # or imports would set off full collections
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a kernel to end
     threading.Thread(target=_follow_parent, args=(os.getppid(), folder), daemon=True).start()
 
