@@ -22,7 +22,7 @@ from measuring import ONE_THREAD, RECBENCH, run, timed
 from recbench.compute.resources import using_threads
 from shapes import LOGS, SHAPES, products
 
-LARGE_LIMIT = 60
+LARGE_LIMIT = 10
 """Seconds at 1 M ratings, past which a feature is not tried on 10 M."""
 PATIENCE = 120
 """Seconds that a job may take, and ten times that on 10 M."""
