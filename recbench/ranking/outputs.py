@@ -10,6 +10,8 @@ from recbench.contracts.model import BLOCK_CELLS
 from recbench.data.events import Scale
 
 _NARROWEST = 512
+_FEWEST = 64
+"""A model reads all its items once for each block, so a block may grow to hold this many rows."""
 
 
 def checked(output: object, shape: tuple[int, ...]) -> Any:
@@ -33,7 +35,8 @@ def scored_blocks(
     """Runs of the rows with their checked scores, so that memory holds one block of those."""
     held = width
     while len(rows):
-        run, rows = np.split(rows, [max(1, BLOCK_CELLS // held)])
+        size = max(BLOCK_CELLS // held, min(_FEWEST, 4 * BLOCK_CELLS // held), 1)
+        run, rows = np.split(rows, [size])
         yield run, (scores := checked(score(run), (len(run), width)))
         # Sparse scores, or one row for all, leave room for more rows in the next block.
         cells = scores.size if getattr(scores, "strides", (1,))[0] else 0
