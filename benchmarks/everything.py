@@ -32,10 +32,10 @@ SEES_IDS = ("read", "peer", "predict", "recommend", "similar", "fit")
 
 def write_files(shape, folder, wanted):
     frame = SHAPES[shape]()
-    products(frame).to_csv(folder / "items.csv", index=False)
     if shape == "long-ids":
         for side in ("user", "item"):
             frame[side] = f"urn:example:catalogue:{side}:" + frame[side].str.zfill(40)
+    products(frame).to_csv(folder / "items.csv", index=False)
     frame.to_parquet(folder / "r.parquet")
     frame[["user", "item"]][:: len(frame) // 10_000].to_csv(folder / "pairs.csv", index=False)
     frame.to_csv(folder / "r.csv", index=False)
