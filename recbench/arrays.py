@@ -24,9 +24,13 @@ def rows_of(matrix: Sparse) -> Rows:
     return matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32)
 
 
-def order_of(codes: Array) -> Array:
-    """The stable `argsort` of some codes, by a plain sort, which is many times as fast."""
-    keys = codes.astype(np.int64) << 32 | np.arange(len(codes))
+def order_of(values: Array) -> Array:
+    """The stable `argsort` of codes or finite floats. A plain sort is many times as fast."""
+    if values.dtype.kind == "f" and len(values):
+        # Rounded, they come out almost in order, and a stable sort makes quick work of the rest.
+        rough = order_of(((values - values.min()) / (np.ptp(values) or 1) * 2**30).astype(np.int32))
+        return np.asarray(rough[np.argsort(values[rough], kind="stable")])
+    keys = values.astype(np.int64) << 32 | np.arange(len(values))
     keys.sort()
     keys &= 0xFFFFFFFF
     return keys

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from recbench.arrays import Array, Sparse
+from recbench.arrays import Array, Sparse, order_of
 from recbench.data.attributes import Attributes, Links
 from recbench.data.entities import Entities
 from recbench.data.rows import Pairs, Rows
@@ -155,7 +155,9 @@ class Events(Rows):
         """The rows by time, and then as they stood. A row without a time counts as earliest."""
         if self.times is None or (self.times[:-1] <= self.times[1:]).all():
             return self
-        return self.take(np.argsort(np.nan_to_num(self.times, nan=-np.inf), kind="stable"))
+        missing = np.isnan(self.times)
+        timed = np.flatnonzero(~missing)
+        return self.take(np.append(np.flatnonzero(missing), timed[order_of(self.times[timed])]))
 
     def matrix(self, values: Array | None = None) -> Sparse:
         """The users × items CSR matrix of the values, or of others. A pair's rows are summed."""

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recbench.arrays import Array, Sparse
+from recbench.arrays import Array, Sparse, order_of
 from recbench.contracts.splitter import Split, Splitter
 from recbench.data.events import Events
 from recbench.data.filters import in_use
@@ -114,7 +114,8 @@ def ties_shuffled(ratings: Ratings, rng: np.random.Generator) -> Ratings:
     if not ratings.timed:
         return ratings
     events = ratings.events
-    return Ratings.of(events.take(np.lexsort((rng.random(len(events)), np.asarray(events.times)))))
+    moments = (np.diff(np.asarray(events.times), prepend=-np.inf) > 0).cumsum()
+    return Ratings.of(events.take(order_of(moments + rng.random(len(events)))))
 
 
 def _as_mask(rows: Array, size: int) -> Array:

@@ -20,6 +20,11 @@ def test_the_order_of_codes_is_that_of_a_stable_sort(codes):
     assert list(recbench.order_of(codes)) == list(np.argsort(codes, stable=True))
 
 
+@given(st.lists(st.sampled_from([-3e9, 0, 1e-7, 2e-7, 0.5, 1.7e9, 1.7e9 + 1e-3])))
+def test_the_order_of_floats_is_that_of_a_stable_sort(times):
+    assert list(recbench.order_of(np.array(times))) == list(np.argsort(times, stable=True))
+
+
 @given(seeds)
 def test_sparse_scores_are_read_and_ranked_as_dense_ones_are(seed):
     scores = rng(seed).integers(0, 4, (6, 200)).astype(np.float32)

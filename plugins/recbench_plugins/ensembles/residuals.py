@@ -60,7 +60,7 @@ class Timeline:
 
     def __init__(self, train: Ratings, residuals: Array) -> None:
         assert train.times is not None
-        by_time = np.argsort(train.times, kind="stable")
+        by_time = recbench.order_of(train.times)
         self.users = _History(train, residuals, by_time, USER_SCALES)
         self.items = _History(train.transposed(), residuals, by_time, ITEM_SCALES)
 
