@@ -37,8 +37,10 @@ def threads() -> int:
 def using_threads(number: int | None) -> Iterator[None]:
     """Hold kernels, and the BLAS and OpenMP libraries loaded so far, to a number of threads."""
     token = _THREADS.set(number or cores())
+    # Only those that differ are set and restored, so that overlapping calls leave no limit behind.
+    libraries = _libraries(len(sys.modules)) if number else []
     try:
-        with holding_threads(*_libraries(len(sys.modules)) if number else ()):
+        with holding_threads(*(each for each in libraries if each.get_num_threads() != number)):
             yield
     finally:
         _THREADS.reset(token)
@@ -47,15 +49,13 @@ def using_threads(number: int | None) -> Iterator[None]:
 @contextmanager
 def holding_threads(*libraries: Any) -> Iterator[None]:
     """Hold whatever has `set_num_threads`, such as torch, to the job's threads."""
-    number = threads()
-    # Only those that differ are set and restored, so that overlapping calls leave no limit behind.
-    changed = [(each, old) for each in libraries if (old := each.get_num_threads()) != number]
+    before = [(library, library.get_num_threads()) for library in libraries]
     try:
-        for library, _ in changed:
-            library.set_num_threads(number)
+        for library in libraries:
+            library.set_num_threads(threads())
         yield
     finally:
-        for library, old in changed:
+        for library, old in before:
             library.set_num_threads(old)
 
 
