@@ -165,3 +165,13 @@ def test_threads_change_nothing(planted, name):
         with using_threads(threads):
             outputs.append(fitted(name, planted).predict(planted.pairs))
     assert (outputs[0] == outputs[1]).all()
+
+
+def test_rows_visited_tile_by_tile_teach_as_much(monkeypatch):
+    def error():
+        return compare("synthetic(30000)", "pmf").rows[0].metrics["rmse"]
+
+    plain = error()
+    monkeypatch.setattr("recbench_plugins.factorization.sgd.CACHED", 0)
+    monkeypatch.setattr("recbench_plugins.factorization.sgd.TILE", 100)
+    assert plain != error() == pytest.approx(plain, rel=0.005)

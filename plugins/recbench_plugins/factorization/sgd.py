@@ -15,6 +15,8 @@ MIN_EPOCHS = 40
 """The biases settle first, and the error may rest for many epochs before the factors take hold."""
 PATIENCE = 6
 MAX_VALIDATION_ROWS = 100_000
+CACHED, TILE = 1 << 16, 2048
+"""Past so many users and items, their vectors are visited so many of each at a time."""
 
 
 class SgdModel(FactorModel):
@@ -39,9 +41,7 @@ class SgdModel(FactorModel):
         held = recbench.held_out(train, rng, share)
         train, mean, deviation = train.replace(times=None, quantities=None).standardised()
         # With the held rows last, both parts are slices, and nothing is copied twice.
-        train = train.take(
-            np.concatenate([rng.permutation(np.flatnonzero(m)) for m in (~held, held)])
-        )
+        train = train.take(np.concatenate([_shuffled(train, m, rng) for m in (~held, held)]))
         self.epochs_ = self.epochs or self._best_epochs(train, int((~held).sum()), rng)
         *_, factors = islice(self.descend(train, rng), self.epochs_)
         self.keep(factors, mean, deviation)
@@ -69,3 +69,15 @@ class SgdModel(FactorModel):
     def features(self, pairs: recbench.Pairs) -> dict[str, Array]:
         _, _, user_bias, item_bias = self.factors_
         return {"user bias": user_bias[pairs.users], "item bias": item_bias[pairs.items]}
+
+
+def _shuffled(train: recbench.Ratings, mask: Array, rng: np.random.Generator) -> Array:
+    """Rows in random order: tile by tile, if the vectors would not all stay in the cache."""
+    rows = rng.permutation(np.flatnonzero(mask))
+    if train.n_users + train.n_items <= CACHED:
+        return rows
+    users, items = (
+        rng.permutation(n).astype(np.int32) // TILE for n in (train.n_users, train.n_items)
+    )
+    tiles = users[train.users[rows]] * (items.max() + 1) + items[train.items[rows]]
+    return rows[recbench.order_of(tiles)]
