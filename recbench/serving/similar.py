@@ -1,7 +1,6 @@
 """The items that a model finds most like an item."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -27,8 +26,7 @@ def similar(served: Served, items: Sequence[object] | None, rules: Rules) -> Ans
     train = served.train
     codes = np.arange(train.n_items - 1) if items is None else served.codes("item", items)
     itself = rows_of_ones(codes, np.arange(len(codes) + 1), train.n_items)
-    nobody = np.zeros(len(codes), int)
-    askers = Askers(nobody, nobody > 0, *served.kept(_likeness)(codes))
+    askers = served.kept(_likeness)(codes)
     best, values, _ = lists_for(served.kept(_by_fallback), askers, rules.n, itself, rules.allowed)
     rows, ranks = np.nonzero(best >= 0)
     listed = served.listed(best[rows, ranks], values[rows, ranks], "similar")
@@ -39,21 +37,26 @@ def similar(served: Served, items: Sequence[object] | None, rules: Rules) -> Ans
 def _by_fallback(served: Served) -> Fitted:
     """Among equals, what is trending comes first. A likeness is no rating, to be clipped."""
     keys = np.argsort(served.fitted.fallback_order[::-1]).astype(np.uint32)
-    return served.fitted.having(ties=Ties(keys, np.ones(1, np.uint32)), scale=None)
+    return served.fitted.having(ties=Ties(keys, np.ones_like(served.fitted.ties.salts)), scale=None)
 
 
-def _likeness(served: Served) -> Callable[[Array], tuple[Any, ...]]:
-    """From some items to their likeness to all: the `scores` of `Askers`, and any `vectors`."""
+def _likeness(served: Served) -> Callable[[Array], Askers]:
+    """From some items to an asker for each, whose scores are its likeness to all."""
     fitted, model = served.fitted, served.fitted.model
     # One rating says less of a user than the items' own means do, so those would fill every list.
     if model.output == "score" and model.can("scores_for"):
         common = fitted.fallback_order[:2]
         scores = checked(model.answer(single_items(served, common)), (2, served.train.n_items))
         if np.delete(np.ptp(scores, axis=0), common).any():
-            return lambda items: fitted.by_history(single_items(served, items))[2:]
+            return lambda items: fitted.by_history(single_items(served, items))
     profiles = _profiles(served)
     left, right = (profiles.T, profiles) if profiles.any() else _shared_users(served)
-    return lambda items: (lambda rows: left[items[rows]] @ right,)
+
+    def askers(items: Array) -> Askers:
+        anyone, cold = np.zeros(len(items), int), np.zeros(len(items), bool)
+        return Askers(anyone, cold, lambda rows: left[items[rows]] @ right)
+
+    return askers
 
 
 def _profiles(served: Served) -> Array:

@@ -80,8 +80,9 @@ class XgboostRanker(recbench.Model):
             self.panel_.summon(train)
 
     def scores_for(self, histories: Histories) -> Array:
-        scores = np.require(recbench.dense(self._scores(histories)), requirements="W")
+        scores = recbench.dense(self._scores(histories))
         if len(empty := np.flatnonzero(histories.lengths == 0)):
+            scores = scores.copy()  # it may be a base's own
             scores[empty] = self.panel_.audience.answer(histories.take(empty))
         return scores
 

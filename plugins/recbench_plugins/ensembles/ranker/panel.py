@@ -43,9 +43,7 @@ class Panel:
         self.new = train.item_counts == 0
         self.readers = [n for n, base in enumerate(bases) if "item attributes" in base.needs]
         self.witnesses: list[Witness] = []
-        first = Histories.of(train.take(np.arange(len(train)) < 1).events).take(train.users[:1])
-        blocks = (self.scores(source, first) for source in range(len(bases)))
-        self.sparse = terms.wide and self.audience.same_for_all and all(map(issparse, blocks))
+        self.sparse = terms.wide and self.audience.same_for_all and self._bases_are_sparse(train)
         """Whether no source fills a block of questions × items."""
 
     @property
@@ -121,6 +119,10 @@ class Panel:
         for row, column in zip(table, found.values(), strict=True):
             row[:] = column
         return list(found), np.moveaxis(table, 0, -1)[candidates >= 0]
+
+    def _bases_are_sparse(self, train: recbench.Ratings) -> bool:
+        one = Histories.of(train.take(slice(1)).events).take(train.users[:1])
+        return all(issparse(self.scores(source, one)) for source in range(len(self.bases)))
 
 
 def _best(scores: Array | Sparse, barred: Sparse, allowed: Array | None, n: int) -> Array:
