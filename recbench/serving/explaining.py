@@ -44,11 +44,10 @@ def reasons(fitted: Fitted, histories: Histories, listing: Listing) -> tuple[Arr
 
 def _latest(histories: Histories) -> tuple[Array, Array]:
     """The items to try, with the history of each, and within that the latest first."""
-    owners = histories.events.users
-    backwards = histories.events.items[histories.starts[owners] + histories.back]
-    firsts = np.sort(np.unique(owners.astype(np.int64) << 32 | backwards, return_index=True)[1])
-    firsts = firsts[_earlier(owners[firsts]) < LATEST]
-    return owners[firsts], backwards[firsts]
+    backwards = histories.events.take(histories.starts[histories.events.users] + histories.back)
+    firsts = np.flatnonzero(~backwards.repeats())
+    firsts = firsts[_earlier(backwards.users[firsts]) < LATEST]
+    return backwards.users[firsts], backwards.items[firsts]
 
 
 def _falls(

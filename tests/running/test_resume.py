@@ -206,5 +206,5 @@ def test_a_published_board_opens_whole(path):
     for old, new in zip(stored["rows"], json.loads(board.render("json"))["rows"], strict=True):
         assert old.items() <= new.items()
     experiment = recbench.Experiment.read(path.with_name("experiment.toml"))
-    assert board.experiment.items() <= experiment.published().items()
+    assert experiment.published() == board.experiment
     assert board.render("markdown") == path.with_name("README.md").read_text("utf-8")

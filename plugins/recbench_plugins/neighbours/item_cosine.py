@@ -24,7 +24,6 @@ class ItemCosine(CosineModel):
     )
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-
         sparseness = recbench.sparseness(train)
         k = self.neighbours or round(100 * 6**sparseness)
         power = 0.5 + 0.25 * sparseness if self.asymmetry is None else self.asymmetry

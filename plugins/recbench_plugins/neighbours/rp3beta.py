@@ -27,7 +27,6 @@ class Rp3beta(ProductModel):
     )
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-
         sparseness = recbench.sparseness(train)
         k = self.neighbours or round(200 * 3**sparseness)
         beta = 0.55 - 0.3 * sparseness if self.beta is None else self.beta

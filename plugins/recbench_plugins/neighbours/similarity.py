@@ -72,7 +72,6 @@ class ProductModel(recbench.Model):
 
     def keep(self, train: recbench.Ratings, likes: Sparse, right: Sparse) -> None:
         """What a subclass's `fit` ends with. `likes` is the training matrix."""
-
         self.fading_ = recbench.Fading.of(train, self.fading)
         self.histories_ = self.fading_.matrix(train) if self.fading_.power else likes
         self.right_ = rows_of(right.tocsr())

@@ -26,7 +26,6 @@ class UserCosine(CosineModel):
     sharpness: float = param(1.5, gt=0, le=8, search=(1, 3), help="Power of each cosine.")
 
     def fit(self, train: recbench.Ratings, rng: np.random.Generator) -> None:
-
         self.k_ = self.neighbours or round(70 * (200 / 70) ** recbench.sparseness(train))
         likes = train.matrix()
         shared = train.matrix(diluted(train.item_counts, self.dilution)[train.items])

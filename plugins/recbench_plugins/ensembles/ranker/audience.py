@@ -58,8 +58,7 @@ class Audience:
             lifts = np.pad(self.lifts.of(users), ((0, 0), (0, 1)), constant_values=1)
             found["lift"] = np.take_along_axis(lifts, self.lifts.head.places[items], axis=1)
         if self.friends:
-            votes = self.friends.of(users)
-            found["friends"] = votes[np.arange(len(users))[:, None], items].toarray()
+            found["friends"] = recbench.scores_at(self.friends.of(users), items)
         return found
 
 

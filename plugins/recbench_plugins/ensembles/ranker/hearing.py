@@ -62,8 +62,7 @@ class Hearing:
                 yield block, histories, opinions
 
     def _hits(self, rows: Array, items: Array) -> Array:
-        targets = self.questions.targets[rows]
-        right = targets[np.arange(len(rows))[:, None], items.clip(0)].toarray()
+        right = recbench.scores_at(self.questions.targets[rows], items.clip(0))
         return np.asarray((right > 0) & (items >= 0))
 
     def _weights(self, rows: Array) -> Array:
